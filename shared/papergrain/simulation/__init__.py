@@ -1,0 +1,1 @@
+"""Generated stand-ins for captures and pages, for the demo, the tests and the docs."""
