@@ -1,0 +1,101 @@
+"""Area-scale analysis, after Klein, Do, Brown and Klausmeyer, "Texture Classification via Area-Scale Analysis of
+Raking Light Images"."""
+
+import operator
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..arrays import Doubles, Floats, kernel
+from ..errors import BadParameterError, TooSmallError
+
+SCALES = (1, 2, 3, 5, 8, 13, 21, 34)
+"""The paper's scales, in pixels."""
+
+_BLOCK = 2048  # distances that stay in the first-level cache while the scales are summed
+
+
+def relative_areas(heights: ArrayLike, scales: Iterable[int] = SCALES) -> Doubles:
+    """Measured area over nominal area (the paper's Eq. 1) of a 2-D array of heights, at each scale.
+
+    At scale s, phase p is the grid `heights[p::s, p::s]`. Each of its cells holds the triangle
+
+        s / 2 * sqrt((h1 - h2)² + (h1 - h3)² + s²)
+
+    and the one opposite it. The s phases count equally, so the array must measure at least 2 s each way.
+
+    >>> relative_areas(np.add.outer(2 * np.arange(9), 2 * np.arange(9)), [1, 4]).round(6)
+    array([3., 3.])
+    """
+    scales, surface = checked_scales(scales), np.asarray(heights)
+    if surface.ndim != 2 or surface.dtype.kind not in "biuf":
+        raise BadParameterError(f"Heights must be a 2-D array of real numbers, not {surface.dtype} {surface.shape}.")
+    if min(surface.shape) < 2 * max(scales):
+        raise TooSmallError(
+            f"{surface.shape[1]} by {surface.shape[0]} pixels are too few for scale {max(scales)}, "
+            f"which needs {2 * max(scales)} each way. Use a larger image or smaller scales."
+        )
+    with np.errstate(all="ignore"):
+        if surface.dtype.itemsize > 2 and surface.dtype != np.float32:
+            # Only differences count, and a large offset would use up single precision.
+            surface = np.subtract(surface, float(surface[0, 0]), out=np.empty(surface.shape, np.float32))
+        surface = np.require(surface, np.float32, "CWAE")
+    areas = np.array([_relative_area(surface, scale) for scale in scales])
+    if not np.isfinite(areas).all():
+        raise BadParameterError("Heights must be finite and below 1e18. Fill any gaps in the surface first.")
+    return areas
+
+
+def checked_scales(scales: Iterable[int]) -> tuple[int, ...]:
+    """The scales as plain integers."""
+    try:
+        whole = tuple(map(operator.index, scales))
+    except TypeError:
+        whole = ()
+    if not whole or min(whole) < 1:
+        raise BadParameterError(f"Scales must be one or more whole numbers of pixels, from 1 up, not {scales!r}.")
+    return whole
+
+
+@kernel()
+def _relative_area(heights: Floats, scale: int) -> float:
+    height, width = heights.shape
+    # Row y belongs to phase y mod s alone, so one pass down the image serves all phases. `latest` keeps each
+    # phase's last row, packed so that the sum over it can be vectorised.
+    latest = np.empty((scale, width // scale + 1), np.float32)
+    packed = np.empty(width // scale + 1, np.float32)
+    flat, total = np.float32(scale * scale), 0.0
+    for y in range(height):
+        phase = y % scale
+        rows, columns = (height - 1 - phase) // scale, (width - 1 - phase) // scale
+        upper, lower = latest[phase], heights[y, phase:]
+        if scale > 1:
+            for x in range(columns + 1):
+                packed[x] = lower[np.uint64(x * scale)]
+            lower = packed
+        if y >= scale:
+            area = np.float32(0)
+            for x in range(columns):
+                a, b, c, d = upper[x], upper[x + 1], lower[x], lower[x + 1]
+                area += np.sqrt((a - b) ** 2 + (a - c) ** 2 + flat) + np.sqrt((d - b) ** 2 + (d - c) ** 2 + flat)
+            total += area / (rows * columns)
+        for x in range(columns + 1):
+            upper[x] = lower[x]
+    return total / (2 * scale * scale)
+
+
+@kernel()
+def chi_squared(query: Floats, references: Floats, count: int) -> Floats:
+    """The paper's distance, the sum over scales of (a - b)² / (a + b), to the first `count` references.
+
+    `references` is (scales, N): a column for each, so that neighbours are computed side by side.
+    """
+    result = np.zeros(count, np.float32)
+    for start in range(0, count, _BLOCK):
+        block = result[start : start + _BLOCK]
+        for scale in range(len(query)):
+            a, areas = query[scale], references[scale, start:]
+            for i in range(len(block)):
+                block[i] += (a - areas[i]) ** 2 / (a + areas[i])
+    return result

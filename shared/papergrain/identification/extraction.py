@@ -1,0 +1,122 @@
+"""From a capture to its features, and from features to a stored row."""
+
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from ..arrays import Doubles, Floats
+from ..errors import (
+    BadParameterError,
+    DamagedFileError,
+    ScaleError,
+    SyntheticImageError,
+    TooSmallError,
+    UnsupportedFileError,
+)
+from ..reading import Image, Region, Scan, as_scan
+from .area_scale import SCALES, checked_scales, relative_areas
+from .checks import Checks, check
+from .fingerprint import LENGTH, MIN_SIDE, fingerprint
+
+Method = Literal["area-scale", "fingerprint"]
+
+VERSIONS: dict[Method, int] = {"area-scale": 1, "fingerprint": 1}
+"""Raised whenever a method's numbers change, so that stored features are computed again."""
+
+SIDE = 1024
+"""Features come from the central square of this side, where the light is most even."""
+
+MAX_ZOOM = 1.5
+MIN_ZOOM = 0.25
+
+ROW = np.dtype(
+    [("versions", "<u2", 2), ("checks", "<f4", 3), ("areas", "<f4", len(SCALES)), ("fingerprint", "<f4", LENGTH)]
+)
+ROW_BYTES = ROW.itemsize
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """All that identification keeps of a capture."""
+
+    relative_areas: Doubles
+    scales: NDArray[np.int64]
+    fingerprint: Floats
+    checks: Checks
+
+    def to_bytes(self) -> bytes:
+        """A row of `ROW_BYTES` bytes. Nothing is lost: `from_bytes` gives the same distances."""
+        if tuple(self.scales) != SCALES:
+            raise BadParameterError(f"Only features at the default scales, {SCALES}, can be stored or matched.")
+        row = tuple(VERSIONS.values()), astuple(self.checks), self.relative_areas, self.fingerprint
+        return np.array(row, ROW).tobytes()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        """The features in one row."""
+        if len(data) != ROW_BYTES:
+            raise DamagedFileError(f"A row of features has {ROW_BYTES} bytes, not {len(data)}. Compute them again.")
+        (row,) = parse_rows(data)
+        areas, checks = row["areas"].astype(np.float64), Checks(*row["checks"].tolist())
+        return cls(areas, np.array(SCALES), row["fingerprint"].astype(np.float32), checks)
+
+
+def parse_rows(data: bytes) -> NDArray[Any]:
+    """A view of stored rows as records of type `ROW`."""
+    if len(data) % ROW_BYTES:
+        raise DamagedFileError(f"{len(data)} bytes are no whole rows of {ROW_BYTES}. Compute the features again.")
+    rows = np.frombuffer(data, ROW)
+    if (rows["versions"] != tuple(VERSIONS.values())).any():
+        raise UnsupportedFileError("These features are of another version. Compute them again from the originals.")
+    if not (np.isfinite(rows["areas"]).all() and (rows["areas"] > 0).all() and np.isfinite(rows["fingerprint"]).all()):
+        raise DamagedFileError("These features are damaged. Compute them again from the originals.")
+    return rows
+
+
+def checked_method(method: str) -> Method:
+    """The method, if there is one of that name."""
+    if method not in VERSIONS:
+        raise BadParameterError(f"There is no method {method!r}. Use 'fingerprint' or 'area-scale'.")
+    return method
+
+
+def features(
+    image: Image, *, region: Region | None = None, scales: Iterable[int] = SCALES, zoom: float = 1.0
+) -> Features:
+    """Measure the central 1024 by 1024 pixels of a capture or of its `region`, or as much of them as there is.
+
+    `zoom` brings the capture to another magnification first. It is the capture's µm per pixel over the wanted µm
+    per pixel; `region` is in the capture's own pixels.
+    """
+    scan, scales = as_scan(image), checked_scales(scales)
+    if scan.synthetic:
+        raise SyntheticImageError("This paper was generated from a descriptor. Identify a capture of the real sheet.")
+    grey = _centre(scan, Region(0, 0, scan.width, scan.height) if region is None else Region(*region), zoom)
+    # The paper's "equalize the brightness": a gain that brings the mean to 128.
+    areas = relative_areas(grey * np.float32(128 / max(grey.mean(), 1e-6)), scales)
+    if min(grey.shape) < MIN_SIDE:
+        raise TooSmallError(
+            f"{grey.shape[1]} by {grey.shape[0]} pixels are too few for a fingerprint, which needs {MIN_SIDE} each way."
+        )
+    return Features(areas.astype(np.float32).astype(np.float64), np.array(scales), fingerprint(grey), check(grey))
+
+
+def _centre(scan: Scan, region: Region, zoom: float) -> Floats:
+    if not MIN_ZOOM <= zoom <= MAX_ZOOM:
+        raise ScaleError(
+            f"The capture's pixels are {zoom:.3g} times the size of the library's, and resampling is sound only "
+            f"from {MIN_ZOOM} to {MAX_ZOOM}. Capture the paper again at the library's magnification."
+        )
+    x, y, width, height = region
+    if min(x, y) < 0 or min(width, height) < 1 or x + width > scan.width or y + height > scan.height:
+        raise BadParameterError(f"The region {tuple(region)} must lie within {scan.width} by {scan.height} pixels.")
+    wide, high = min(width, round(SIDE / zoom)), min(height, round(SIDE / zoom))
+    grey = scan.luma(Region(x + (width - wide) // 2, y + (height - high) // 2, wide, high))
+    size = max(1, min(SIDE, round(wide * zoom))), max(1, min(SIDE, round(high * zoom)))
+    if size != (wide, high):
+        grey = np.asarray(PIL.Image.fromarray(grey).resize(size, PIL.Image.Resampling.LANCZOS)).clip(0, 255)
+    return np.require(grey, np.float32, "CWAE")

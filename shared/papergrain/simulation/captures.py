@@ -1,0 +1,119 @@
+"""Simulated raking-light captures: a paper's height field, shaded by a low lamp and seen by a noisy camera.
+
+Lengths are in pixels of 6.5 µm, as in the field's own 2080 by 1536 photomicrographs.
+"""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft, ndimage
+
+from ..arrays import Floats, Pixels
+from ..errors import BadParameterError
+
+MICRONS_PER_PIXEL = 6.5
+
+_LAMP = np.radians(25)  # above the sheet
+_MAX_PIXELS = 25_000_000
+
+
+@dataclass(frozen=True)
+class Surface:
+    """A paper, as the root-mean-square slope and the size of each kind of relief."""
+
+    tooth: float = 0.03
+    tooth_size: float = 1.5
+    fibres: float = 0.0
+    fibre_width: float = 2.0
+    stipple: float = 0.0
+    stipple_pitch: float = 40.0
+    ribs: float = 0.0
+    rib_pitch: float = 60.0
+    tint: tuple[int, int, int] = (172, 165, 150)
+
+
+PAPERS = {
+    "fibre-fine": Surface(fibres=0.09, fibre_width=1.4),
+    "fibre-medium": Surface(fibres=0.09, fibre_width=1.9, tint=(170, 166, 155)),
+    "fibre-coarse": Surface(fibres=0.12, fibre_width=3.0, tint=(176, 164, 142)),
+    "stipple-fine": Surface(stipple=0.10, stipple_pitch=26, tint=(168, 167, 162)),
+    "stipple-medium": Surface(stipple=0.10, stipple_pitch=34, tint=(168, 166, 158)),
+    "stipple-coarse": Surface(stipple=0.12, stipple_pitch=80, fibres=0.03),
+    "ribbed-narrow": Surface(ribs=0.09, rib_pitch=44, fibres=0.05),
+    "ribbed-medium": Surface(ribs=0.09, rib_pitch=60, fibres=0.05),
+    "ribbed-wide": Surface(ribs=0.08, rib_pitch=150, fibres=0.05, tint=(175, 163, 140)),
+    "gloss-smooth": Surface(tooth=0.012, tooth_size=2.5, stipple=0.008, stipple_pitch=120, tint=(166, 166, 166)),
+    "gloss-satin": Surface(tooth=0.025, tooth_size=2.0, stipple=0.01, stipple_pitch=90, tint=(167, 166, 162)),
+    "gloss-pearl": Surface(tooth=0.025, tooth_size=2.0, stipple=0.035, stipple_pitch=16, tint=(167, 166, 162)),
+}
+
+
+def capture(
+    paper: str | Surface, seed: int = 0, *, width: int = 2080, height: int = 1536, light: float = 0.0
+) -> Pixels:
+    """An sRGB capture of one of `PAPERS`. Each seed is another spot of the same paper, in slightly other light.
+
+    `light` is the lamp's direction in degrees, anticlockwise from the right edge. Ribs run from top to bottom, so
+    they show best at 0 and 180.
+    """
+    if isinstance(paper, str) and paper not in PAPERS:
+        raise BadParameterError(f"There is no simulated paper {paper!r}. Use one of {', '.join(PAPERS)}.")
+    if min(width, height) < 2 or width * height > _MAX_PIXELS or seed < 0 or not np.isfinite(light):
+        raise BadParameterError(
+            f"A capture needs sides of 2 or more, at most {_MAX_PIXELS} pixels, a seed from 0 and a finite direction."
+        )
+    surface = PAPERS[paper] if isinstance(paper, str) else paper
+    random = np.random.default_rng([zlib.crc32(repr(surface).encode()), seed])
+    shape = fft.next_fast_len(max(height, 256), True), fft.next_fast_len(max(width, 256), True)
+    down, right = np.gradient(_heights(surface, shape, random)[:height, :width])
+
+    lamp, turn = _LAMP * random.normal(1, 0.015), np.radians(light + random.normal(0, 1.5))
+    towards = right * np.float32(np.cos(turn)) - down * np.float32(np.sin(turn))
+    lit = np.maximum(1 - towards / np.float32(np.tan(lamp)), 0) / np.sqrt(1 + down * down + right * right)
+    y, x = np.linspace(-1, 1, height, dtype=np.float32)[:, None], np.linspace(-1, 1, width, dtype=np.float32)
+    falloff = 1 + 0.12 * (x * np.float32(np.cos(turn)) - y * np.float32(np.sin(turn))) - 0.05 * (x * x + y * y)
+    seen = ndimage.gaussian_filter((0.1 + 0.9 * lit) * falloff, random.uniform(0.6, 0.66), truncate=3)
+    seen = (seen * random.uniform(0.9, 1.1)) ** (1 / 2.2) + 0.004 * random.standard_normal(seen.shape, np.float32)
+    return np.stack([(seen * level + 0.5).clip(0, 255).astype(np.uint8) for level in surface.tint], axis=-1)
+
+
+def _heights(surface: Surface, shape: tuple[int, int], random: np.random.Generator) -> Floats:
+    frequency = np.hypot(fft.fftfreq(shape[0])[:, None], fft.rfftfreq(shape[1])).astype(np.float32)
+
+    def smooth(field: Floats, size: float) -> Floats:
+        return np.asarray(fft.irfft2(fft.rfft2(field) * np.exp(-np.minimum(20 * (size * frequency) ** 2, 40)), shape))
+
+    def noise() -> Floats:
+        return random.standard_normal(shape, np.float32)
+
+    layers = [(surface.tooth, smooth(noise(), surface.tooth_size))]
+    if surface.fibres:
+        layers.append((surface.fibres, smooth(_fibres(shape, surface.fibre_width, random), surface.fibre_width)))
+    if surface.stipple:
+        ring = np.exp(-np.minimum(8 * (frequency * surface.stipple_pitch - 1) ** 2, 40))
+        bumps = fft.irfft2(fft.rfft2(noise()) * ring, shape)
+        layers.append((surface.stipple, np.tanh(0.7 * bumps / bumps.std() + 0.4)))  # pressed flat on top
+    if surface.ribs:
+        wander = smooth(noise(), 40)
+        phase = np.arange(shape[1], dtype=np.float32) * (2 * np.pi / surface.rib_pitch) + random.uniform(0, 7)
+        phase = phase + 0.2 * wander / wander.std()
+        layers.append((surface.ribs, np.sin(phase) + 0.2 * np.cos(2 * phase)))
+    heights = np.zeros(shape, np.float32)
+    for slope, layer in layers:
+        heights += layer * (slope * random.normal(1, 0.02) / np.diff(layer[::4]).std())
+    return heights
+
+
+def _fibres(shape: tuple[int, int], width: float, random: np.random.Generator) -> Floats:
+    """A felt of gently bent lines, each about half a millimetre long."""
+    count = int(shape[0] * shape[1] / (130 * width))
+    bend = random.normal(0, 0.008, (count, 1)) * np.arange(int(50 * width))
+    heading = (random.uniform(0, 2 * np.pi, (count, 1)) + bend).astype(np.float32)
+    y, x = (
+        (random.uniform(0, side, (count, 1)) + np.cumsum(step(heading), axis=1)).astype(np.intp) % side
+        for side, step in zip(shape, (np.sin, np.cos), strict=True)
+    )
+    thickness = random.uniform(0.4, 1, count).repeat(heading.shape[1])
+    felt = np.bincount((y * shape[1] + x).ravel(), thickness, shape[0] * shape[1])
+    return felt.reshape(shape).astype(np.float32)
