@@ -1,0 +1,49 @@
+"""Whether two sets of measurements differ."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import fdtrc
+
+from papergrain.arrays import Doubles
+
+SIGNIFICANCE = 0.05
+
+_ROUNDING = 1e-12  # a spread below this share of the values comes from the arithmetic, not from the images
+
+
+@dataclass(frozen=True)
+class Anova:
+    """`f` is None where nothing varies within the sets. With one value in each set, so are the others."""
+
+    f: float | None
+    p: float | None
+    significant: bool | None
+
+
+def anova(first: Doubles, second: Doubles) -> Anova:
+    """One-way analysis of variance of two sets: F = variance between them / variance within them."""
+    freedom = len(first) + len(second) - 2
+    if freedom < 1:
+        return Anova(None, None, None)
+    between = (first.mean() - second.mean()) ** 2 / (1 / len(first) + 1 / len(second))
+    within = (len(first) * first.var() + len(second) * second.var()) / freedom
+    noise = (_ROUNDING * max(np.abs(first).max(), np.abs(second).max())) ** 2
+    if within <= noise:
+        differ = bool(between > noise)
+        return Anova(None, float(not differ), differ)
+    f = float(between / within)
+    p = float(fdtrc(1, freedom, f))
+    return Anova(f, p, p < SIGNIFICANCE)
+
+
+def paired_error(originals: Doubles, results: Doubles) -> float | None:
+    """How far each result's measures are from its own original's, from two tables of (images, measures).
+
+    For each measure, the median absolute difference is divided by the originals' interquartile range; the mean of
+    these is returned. Measures without a range are left out, and None is returned if that leaves nothing.
+    """
+    lower, upper = np.percentile(originals, [25, 75], axis=0)
+    varied = upper - lower > _ROUNDING * np.abs(upper)
+    typical = np.median(np.abs(originals - results), axis=0)
+    return float(np.mean(typical[varied] / (upper - lower)[varied])) if varied.any() else None

@@ -1,0 +1,28 @@
+"""Two images that are compared pixel by pixel."""
+
+from collections.abc import Iterator
+
+from papergrain.arrays import Pixels
+from papergrain.errors import BadParameterError
+from papergrain.reading import Image, as_scan
+
+_STRIP_PIXELS = 1 << 16
+
+
+def equal_pair(original: Image, result: Image) -> tuple[Pixels, Pixels]:
+    """Both images in sRGB, once they are known to be equally large."""
+    first, second = as_scan(original), as_scan(result)
+    if (first.width, first.height) != (second.width, second.height):
+        raise BadParameterError(
+            f"The original is {first.width} by {first.height} pixels and the result {second.width} by "
+            f"{second.height}. This measure needs images of equal size."
+        )
+    return first.srgb(), second.srgb()
+
+
+def strips(pixels: Pixels, overlap: int = 0) -> Iterator[slice]:
+    """Runs of rows that are small enough to stay in the cache, each sharing `overlap` rows with the next."""
+    height, width = pixels.shape[:2]
+    step = max(_STRIP_PIXELS // width, 8 * overlap, 1)
+    for top in range(0, height - overlap, step):
+        yield slice(top, top + step + overlap)
