@@ -104,7 +104,7 @@ def _word(rng: np.random.Generator, word: str) -> Doubles:
     path = np.array(points) + rng.normal(0, 0.1, (len(points), 2))
     for _ in range(3):  # Chaikin's corner cutting
         path = np.stack([0.8 * path[:-1] + 0.2 * path[1:], 0.2 * path[:-1] + 0.8 * path[1:]], 1).reshape(-1, 2)
-    return path @ np.array([[1, 0], [0.45, -1]])
+    return np.column_stack([path[:, 0] + 0.45 * path[:, 1], -path[:, 1]])
 
 
 def _writing(rng: np.random.Generator, size: tuple[int, int], box: tuple[float, ...], pen: float) -> Floats:

@@ -1,0 +1,137 @@
+"""Packing a page until its own check passes, and unpacking it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from papergrain import synthesis
+from papergrain.arrays import Pixels
+from papergrain.errors import BadParameterError
+from papergrain.pages import container, grain, panels, pencil
+from papergrain.pages.filters import strips
+from papergrain.pages.measures import Fidelity, Original
+from papergrain.pages.sheet import CELL, Sheet
+from papergrain.reading import Image, as_scan
+
+
+@dataclass(frozen=True)
+class _Grade:
+    """The AVIF quality to begin with, the limits, and the share of its contrast that a faint note must keep."""
+
+    start: int
+    limits: Fidelity
+    pencil: float
+
+
+# The limits lie inside the promised ones (32, 6, 1.5 and 70%; 38, 3, 1 and 80%), since the check works on samples.
+_GRADES = {"standard": _Grade(28, Fidelity(32.1, 5.85, 1.35), 0.76), "high": _Grade(48, Fidelity(38.1, 2.9, 0.9), 0.85)}
+QUALITIES = tuple(_GRADES)
+
+_UNSMOOTHED_FROM = 64  # at such a quality the codec is asked to keep the real grain
+_BEST_LOSSY = 94
+_SMALLEST_SIDE = 2 * CELL
+_LONGEST_SIDE = 16383 * CELL  # WebP's limit, for the map of strengths
+
+
+@dataclass(frozen=True)
+class Packed:
+    """A packed page, and its errors as the packer measured them on what `unpack` gives."""
+
+    data: bytes
+    ink_db: float
+    marks: float
+    grain_db: float
+
+
+def pack(image: Image, quality: str = "standard") -> bytes:
+    """A scan as a small file: its content in AVIF, and its paper's grain as a 40-byte descriptor."""
+    return pack_checked(image, quality).data
+
+
+def pack_checked(image: Image, quality: str = "standard") -> Packed:
+    """Pack a scan, and tell how faithful the result is.
+
+    "standard" keeps ink at 32 dB or more, marks at 6 or less and grain within 1.5 dB; "high" keeps 38 dB, 3 and 1 dB.
+    A page that misses a limit is coded again with more bytes, in the end without any loss.
+    """
+    if quality not in QUALITIES:
+        raise BadParameterError(f"There is no quality {quality!r}. Choose {' or '.join(QUALITIES)}.")
+    scan = as_scan(image)
+    original = Original(scan.srgb())
+    images, laid, fidelity = _lossy(original, _GRADES[quality]) or _exact(original)
+    return Packed(container.dump(container.Page(scan.width, scan.height, scan.dpi, images, laid)), *fidelity)
+
+
+def unpack(data: bytes, *, name: str | None = None) -> Pixels:
+    """A packed page as sRGB, (height, width, 3). `name` is the file's, for the message if it is refused."""
+    page = container.load(data, name)
+    with container.refusing(name):
+        pixels = panels.decode_page(page.panels, page.width, page.height)
+    if page.grain:
+        page.grain.lay(pixels)
+    return pixels
+
+
+def warm_up() -> None:
+    """Compile every kernel, or load it from the cache."""
+    synthesis.warm_up()
+    unpack(pack(np.random.default_rng(0).integers(198, 203, (_SMALLEST_SIDE, _SMALLEST_SIDE), np.uint8)))
+
+
+_Coding = tuple[tuple[bytes, ...], grain.Grain | None, Fidelity]
+
+
+def _exact(original: Original) -> _Coding:
+    return panels.encode_page(original.pixels, panels.EXACT), None, original.compare(original.pixels)
+
+
+def _lossy(original: Original, grade: _Grade) -> _Coding | None:
+    """The first coding that is within the limits, if there is one and the page is not better kept exactly."""
+    pixels = original.pixels
+    height, width, _ = pixels.shape
+    if min(height, width) < _SMALLEST_SIDE or max(height, width) > _LONGEST_SIDE or _bilevel(pixels):
+        return None
+    sheet = Sheet(pixels)
+    descriptor = synthesis.describe(pixels) if sheet.paper.any() else None
+    quality = _UNSMOOTHED_FROM
+    if descriptor:
+        quality = pencil.sufficient_quality(sheet, range(grade.start, _UNSMOOTHED_FROM, 4), grade.pencil)
+    while True:
+        images = panels.encode_page(sheet.smoothed() if quality < _UNSMOOTHED_FROM else pixels, quality)
+        page = panels.decode_page(images, width, height)
+        if laid := grain.fit(original, sheet, descriptor, page) if descriptor else None:
+            laid.lay(page)
+        fidelity = original.compare(page)
+        if not (step := max(_shortfalls(fidelity, grade.limits), default=0)):
+            return images, laid, fidelity
+        if quality == _BEST_LOSSY:
+            return None
+        quality = min(quality + math.ceil(step), _BEST_LOSSY)
+
+
+def _shortfalls(fidelity: Fidelity, limits: Fidelity) -> Iterator[float]:
+    """For each missed limit, the steps of quality that should mend it, with some to spare: a retry is dear.
+
+    On six real pages, a step gave ink 0.3 dB and took 2.4% off the marks.
+    """
+    if fidelity.ink_db < limits.ink_db:
+        yield 4 + (limits.ink_db - fidelity.ink_db) / 0.3
+    if fidelity.marks > limits.marks:
+        yield 4 + math.log(fidelity.marks / limits.marks) / 0.024
+    if fidelity.grain_db > limits.grain_db:
+        yield min(10 + 5 * (fidelity.grain_db - limits.grain_db), 40)
+
+
+def _bilevel(pixels: Pixels) -> bool:
+    """Whether the page has at most two colours."""
+    colours: set[int] = set()
+    for strip in strips(len(pixels), 0):
+        red, green, blue = np.moveaxis(pixels[strip.own], -1, 0).astype(np.uint32)
+        codes = red << 16 | green << 8 | blue
+        least, most = int(codes.min()), int(codes.max())
+        colours |= {least, most}
+        if len(colours) > 2 or ((codes != least) & (codes != most)).any():
+            return False
+    return True
