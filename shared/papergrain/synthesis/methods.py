@@ -1,0 +1,126 @@
+"""Describing, explaining and synthesizing by either method. A descriptor's first byte names its own."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Protocol
+
+import numpy as np
+
+from papergrain.arrays import Doubles, Pixels
+from papergrain.errors import BadDescriptorError, BadParameterError, TooLargeError
+from papergrain.reading import MAX_PIXELS, Image, Scan, as_scan
+from papergrain.synthesis import classic, grain
+from papergrain.synthesis.layout import DESCRIPTOR_BYTES, Field, Layout, Values
+
+MAX_SEED = 2**63 - 1
+
+
+class _Method(Protocol):
+    LAYOUT: Layout
+
+    def describe(self, scan: Scan) -> bytes: ...
+    def unpack(self, descriptor: bytes) -> Values: ...
+    def colours(self, values: Values) -> tuple[Doubles, Doubles, int | None]: ...
+    def render(self, values: Values, width: int, height: int, seed: int, tile: bool) -> Pixels: ...
+
+
+_METHODS: dict[str, _Method] = {"grain": grain, "classic": classic}
+METHODS = tuple(_METHODS)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What a descriptor says. Colours are 8-bit sRGB levels; `hue` is in degrees, and None for grey paper."""
+
+    method: str
+    version: int
+    width: int
+    height: int
+    mean: tuple[float, ...]
+    covariance: tuple[tuple[float, ...], ...]
+    hue: int | None
+    fields: tuple[Field, ...]
+
+
+def describe(image: Image, method: str = "grain") -> bytes:
+    """The paper of a scan in 40 bytes.
+
+    "grain" leaves out ink, stamps and the scanner's border, and keeps the paper's structure as well as its
+    colours. "classic" is the published descriptor, taken over every pixel.
+    """
+    if method not in METHODS:
+        raise BadParameterError(f"There is no method {method!r}. Choose {' or '.join(METHODS)}.")
+    return _METHODS[method].describe(as_scan(image))
+
+
+def synthesize(
+    descriptor: bytes, *, width: int | None = None, height: int | None = None, seed: int = 0, tile: bool = False
+) -> Pixels:
+    """Paper like the described one, as sRGB of shape (height, width, 3). The size defaults to the described one.
+
+    Equal arguments give the same picture, within one level, on every machine and in every release. With `tile`,
+    opposite edges join without a seam.
+    """
+    name, values = _decode(descriptor)
+    width = int(values["width"][0]) if width is None else _whole("width", width, 1)
+    height = int(values["height"][0]) if height is None else _whole("height", height, 1)
+    if width * height > MAX_PIXELS:
+        raise TooLargeError(f"{width} by {height} is more than {MAX_PIXELS:,} pixels. Ask for less, or for a tile.")
+    if _whole("seed", seed, 0) > MAX_SEED:
+        raise BadParameterError(f"The seed must be at most {MAX_SEED}, not {seed}.")
+    return _METHODS[name].render(values, width, height, int(seed), bool(tile))
+
+
+def explain(descriptor: bytes) -> Explanation:
+    """A descriptor's method, size and colour statistics, and its 40 bytes field by field."""
+    name, values = _decode(descriptor)
+    mean, covariance, hue = _METHODS[name].colours(values)
+    return Explanation(
+        method=name,
+        version=1,
+        width=int(values["width"][0]),
+        height=int(values["height"][0]),
+        mean=tuple(mean.tolist()),
+        covariance=tuple(map(tuple, covariance.tolist())),
+        hue=hue,
+        fields=_METHODS[name].LAYOUT.fields(bytes(descriptor)),
+    )
+
+
+def warm_up() -> None:
+    """Compile every kernel, or load it from the cache."""
+    pixels = (np.arange(32 * 32 * 3) % 7 + 200).astype(np.uint8).reshape(32, 32, 3)
+    for method in METHODS:
+        synthesize(describe(pixels, method))
+
+
+def _decode(descriptor: bytes) -> tuple[str, Values]:
+    if not isinstance(descriptor, bytes | bytearray | memoryview):
+        raise BadDescriptorError(
+            f"A descriptor is {DESCRIPTOR_BYTES} bytes, not {type(descriptor).__name__}. "
+            "If you have its hex digits, pass them through bytes.fromhex."
+        )
+    descriptor = bytes(descriptor)
+    if len(descriptor) != DESCRIPTOR_BYTES:
+        raise BadDescriptorError(
+            f"A descriptor is {DESCRIPTOR_BYTES} bytes, and this has {len(descriptor)}. Pass what describe gave, whole."
+        )
+    for name, method in _METHODS.items():
+        if descriptor[0] == method.LAYOUT.tag:
+            values = method.unpack(descriptor)
+            if values["width"][0] * values["height"][0] > MAX_PIXELS:
+                raise BadDescriptorError(
+                    f"The descriptor claims an image of more than {MAX_PIXELS:,} pixels. "
+                    "The bytes were altered; describe the image again."
+                )
+            return name, values
+    raise BadDescriptorError(
+        f"No descriptor format starts with the byte {descriptor[0]:#04x}. "
+        "The bytes are something else, or come from a newer papergrain."
+    )
+
+
+def _whole(name: str, value: object, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise BadParameterError(f"The {name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
