@@ -1,0 +1,31 @@
+"""The methods by name."""
+
+from typing import Protocol
+
+from papergrain.colorization import classic, grain
+from papergrain.colorization.network import Shape
+from papergrain.colorization.recipe import Recipe
+from papergrain.errors import BadParameterError
+from papergrain.synthesis import Explanation
+
+
+class Method(Protocol):
+    """What a method's module holds."""
+
+    SHAPE: Shape
+    CLUSTERS: tuple[str, ...]
+    EPOCHS: int
+    SOFTNESS: float
+    DECAY: float
+
+    def cluster(self, paper: Explanation) -> str | None: ...
+    def recipe(self, descriptor: bytes) -> Recipe: ...
+
+
+METHODS: dict[str, Method] = {"grain": grain, "classic": classic}
+
+
+def method_named(name: str) -> Method:
+    if not isinstance(name, str) or name not in METHODS:
+        raise BadParameterError(f"There is no method {name!r}. Choose {' or '.join(METHODS)}.")
+    return METHODS[name]
