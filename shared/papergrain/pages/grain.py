@@ -96,7 +96,7 @@ def _spectrum(descriptor: bytes) -> np.ndarray:
 def _equalizer(powers: Doubles) -> Doubles:
     """The gain in power at each frequency of the tile: none up to the first knot, then linear between knots."""
     frequencies: Doubles = np.hypot(fft.fftfreq(TILE)[:, None], fft.rfftfreq(TILE))
-    return np.interp(frequencies, _KNOTS, [0, *powers])
+    return np.asarray(np.interp(frequencies, _KNOTS, [0, *powers]))
 
 
 def _shaped(spectrum: np.ndarray, gains: tuple[float, ...]) -> Pixels:

@@ -12,7 +12,7 @@ from papergrain.errors import BadParameterError
 from papergrain.pages import container, grain, panels, pencil
 from papergrain.pages.filters import strips
 from papergrain.pages.measures import Fidelity, Original
-from papergrain.pages.sheet import CELL, Sheet
+from papergrain.pages.sheet import CELL, UNSMOOTHED_FROM, Sheet
 from papergrain.reading import Image, as_scan
 
 
@@ -26,10 +26,9 @@ class _Grade:
 
 
 # The limits lie inside the promised ones (32, 6, 1.5 and 70%; 38, 3, 1 and 80%), since the check works on samples.
-_GRADES = {"standard": _Grade(28, Fidelity(32.1, 5.85, 1.35), 0.76), "high": _Grade(48, Fidelity(38.1, 2.9, 0.9), 0.85)}
+_GRADES = {"standard": _Grade(26, Fidelity(32.1, 5.85, 1.35), 0.78), "high": _Grade(48, Fidelity(38.1, 2.9, 0.9), 0.85)}
 QUALITIES = tuple(_GRADES)
 
-_UNSMOOTHED_FROM = 64  # at such a quality the codec is asked to keep the real grain
 _BEST_LOSSY = 94
 _SMALLEST_SIDE = 2 * CELL
 _LONGEST_SIDE = 16383 * CELL  # WebP's limit, for the map of strengths
@@ -95,11 +94,11 @@ def _lossy(original: Original, grade: _Grade) -> _Coding | None:
         return None
     sheet = Sheet(pixels)
     descriptor = synthesis.describe(pixels) if sheet.paper.any() else None
-    quality = _UNSMOOTHED_FROM
+    quality = UNSMOOTHED_FROM
     if descriptor:
-        quality = pencil.sufficient_quality(sheet, range(grade.start, _UNSMOOTHED_FROM, 4), grade.pencil)
+        quality = pencil.sufficient_quality(sheet, range(grade.start, UNSMOOTHED_FROM, 4), grade.pencil)
     while True:
-        images = panels.encode_page(sheet.smoothed() if quality < _UNSMOOTHED_FROM else pixels, quality)
+        images = panels.encode_page(sheet.content(quality), quality)
         page = panels.decode_page(images, width, height)
         if laid := grain.fit(original, sheet, descriptor, page) if descriptor else None:
             laid.lay(page)

@@ -20,7 +20,7 @@ EXACT = 100
 
 # Plain squared error gave ink its PSNR in 18% fewer bytes than the default tuning. Delta-q mode 6 quantizes calm
 # blocks more finely than those with ink, which is what keeps faint pencil.
-_TUNING = {"tune": "psnr", "enable-cdef": "1", "deltaq-mode": "6"}
+_TUNING = {"tune": "psnr", "enable-cdef": "1", "deltaq-mode": "6", "deltaq-strength": "50"}
 
 
 def regions(width: int, height: int) -> Iterator[Region]:

@@ -53,8 +53,9 @@ def sufficient_quality(sheet: Sheet, qualities: range, share: float) -> int:
         return qualities[0]
     stroke = scribble(_HEIGHT, _WIDTH)
     noted = written(sheet.pixels[place], stroke)
-    content, wanted = sheet.smoothed_like(noted), share * contrast(noted, stroke)
+    wanted = share * contrast(noted, stroke)
     for quality in qualities:
-        if contrast(panels.decode(panels.encode(content, quality), _WIDTH, _HEIGHT), stroke) >= wanted:
+        image = panels.encode(sheet.content_of(noted, quality), quality)
+        if contrast(panels.decode(image, _WIDTH, _HEIGHT), stroke) >= wanted:
             break
     return quality

@@ -13,11 +13,16 @@ from papergrain.pages.filters import LUMA, Mask, blur, luma, strips
 CELL = 32
 """The side, in pixels, of the squares in which paper is found and the grain's strength is stored."""
 
+UNSMOOTHED_FROM = 64
+"""From this AVIF quality on, the codec is given the real grain."""
+
 _FINE, _COARSE, _POOL = 1.3, 4.0, 2.0  # sigmas: a pencil stroke lies between the first two
 _UNIT = 16  # activity is kept in a byte, in sixteenths of a level
 # The limits of what is taken for grain, in levels of activity. A stroke 15 levels deep has about 5.
 _LEAST_GRAIN, _MOST_GRAIN = 0.4, 1.8
 _KEPT_FROM, _KEPT_WHOLLY = 1.5, 2.3  # times the grain's activity
+_FAINT = 7  # levels of activity
+_LIFT = 0.009  # for each step of quality; on eight pages it brought a faint note from 74% of its contrast to 87%
 _DARKEST_PAPER = 56  # luma; anything darker is a border or a backing
 _LEAST_PAPER = 0.15  # of the page
 
@@ -42,13 +47,25 @@ class Sheet:
         """True where nothing stands out from the grain."""
         return self.activity[rows] < _KEPT_WHOLLY * self.grain
 
-    def smoothed(self) -> Pixels:
-        """The page's content, which is cheap to code."""
-        return _smoothed(self.pixels, self.activity, self.grain, self.paper)
+    def content(self, quality: int) -> Pixels:
+        """The page as the codec should get it at this quality."""
+        if quality >= UNSMOOTHED_FROM:
+            return self.pixels
+        return _smoothed(self.pixels, self.activity, self.paper, self._shares(quality))
 
-    def smoothed_like(self, patch: Pixels) -> Pixels:
-        """What `smoothed` would make of a patch of this paper."""
-        return _smoothed(patch, _activity(patch), self.grain, np.ones(cells(*patch.shape[:2]), bool))
+    def content_of(self, patch: Pixels, quality: int) -> Pixels:
+        """What `content` would make of a patch of this paper."""
+        return _smoothed(patch, _activity(patch), np.ones(cells(*patch.shape[:2]), bool), self._shares(quality))
+
+    def _shares(self, quality: int) -> Floats:
+        """For each activity, how far a pixel moves towards the blurred page.
+
+        Grain goes all the way and ink stays. Faint marks move away, by about what quantization will take from them.
+        """
+        activity = np.arange(256)
+        kept = np.interp(activity / self.grain, (_KEPT_FROM, _KEPT_WHOLLY), (0, 1))
+        lift = np.interp(activity / _UNIT, (_FAINT, 2 * _FAINT), (_LIFT * (UNSMOOTHED_FROM - quality), 0))
+        return np.asarray(1 - kept * (1 + lift), np.float32)
 
 
 def cells(height: int, width: int) -> tuple[int, int]:
@@ -73,16 +90,16 @@ def _activity(pixels: Pixels) -> Pixels:
     return activity
 
 
-def _smoothed(pixels: Pixels, activity: Pixels, grain: float, paper: Mask) -> Pixels:
+def _smoothed(pixels: Pixels, activity: Pixels, paper: Mask, shares: Floats) -> Pixels:
     result = np.empty(pixels.shape, np.uint8)
-    shares = np.interp(np.arange(256) / grain, (_KEPT_FROM, _KEPT_WHOLLY), (1, 0)).astype(np.float32)
     for own, padded, rows in strips(len(pixels), 16):
         on_paper = paper[np.arange(own.start, own.stop) // CELL].repeat(CELL, 1)[:, : pixels.shape[1]]
-        share = shares.take(activity[own]) * on_paper
+        share = shares.take(activity[own])
+        np.minimum(share, on_paper, out=share)  # off the paper, marks are lifted but nothing is smoothed
         for channel in range(3):
             plane = pixels[padded, :, channel].astype(np.float32)
             sharp = plane[rows]
-            result[own, :, channel] = sharp + share * (blur(plane, _COARSE, rows) - sharp) + 0.5
+            result[own, :, channel] = np.clip(sharp + share * (blur(plane, _COARSE, rows) - sharp) + 0.5, 0, 255)
     return result
 
 
@@ -108,7 +125,11 @@ def _paper_cells(pixels: Pixels) -> Mask:
     tone = (8 * np.array(np.unravel_index(peak, counts.shape)) + 4).astype(np.float32)
     shade = light / (tone @ LUMA)
     tint = np.linalg.norm(grounds - shade[..., None] * tone, axis=-1)
-    other = (light <= _DARKEST_PAPER) | (shade < 0.75) | (shade > 1.25) | (tint > 30)
+    alike = (light > _DARKEST_PAPER) & (shade > 0.75) & (shade < 1.25) & (tint < 30)
+    # Browned margins and shadows stray further, but by degrees. A picture begins with a step.
+    gradual = ndimage.morphological_gradient(grounds, (3, 3, 1)).max(-1) < 20
+    kindred = gradual & (light > _DARKEST_PAPER) & (shade > 0.6) & (tint < 60)
+    other = ~ndimage.binary_propagation(alike, mask=alike | kindred)
     # Drop blots and bold letters; join what is left across a picture's paper-coloured parts; keep a cell's distance.
     other = ndimage.grey_opening(other, 2)
     other = ndimage.grey_dilation(ndimage.grey_closing(other, 7), 3)
