@@ -30,7 +30,7 @@ def weight_count(shape: Shape) -> int:
 def initial_weights(shape: Shape, rng: np.random.Generator) -> Floats:
     """Glorot's uniform weights for all layers, in one vector."""
     limits = [np.full((inputs + 1) * outputs, np.sqrt(6 / (inputs + outputs))) for inputs, outputs in pairwise(shape)]
-    return (np.concatenate(limits) * rng.uniform(-1, 1, weight_count(shape))).astype(_F)
+    return np.array(np.concatenate(limits) * rng.uniform(-1, 1, weight_count(shape)), _F)
 
 
 def as_layers(weights: Floats, shape: Shape) -> Layers:
@@ -74,7 +74,7 @@ def _backpropagate(
     squares = 0.0
     for block in range(len(inputs)):
         _propagate(layers, inputs[block], first, second, outputs)
-        squares += _blame_outputs(outputs, targets[block], scales[block], softness)
+        squares += float(_blame_outputs(outputs, targets[block], scales[block], softness))
         _multiply(to_second, outputs, second_blame)
         _through_activation(second_blame, second)
         _multiply(to_first, second_blame, first_blame)

@@ -30,5 +30,5 @@ class Rprop:
         self._steps[agreement < 0] *= _SHRINK
         self._steps.clip(_LEAST_STEP, _LARGEST_STEP, out=self._steps)
         signs[agreement < 0] = 0  # a weight that has overshot rests for one epoch
-        self.weights = self.weights - signs * self._steps
+        self.weights = (self.weights - signs * self._steps).astype(np.float32)
         self._signs = signs

@@ -13,8 +13,8 @@ from papergrain.colorization.recipe import ALL
 from papergrain.colorization.rprop import Rprop
 from papergrain.colorization.windows import POOL, SMALLEST_SIDE, as_blocks, draw, thinned
 from papergrain.errors import BadParameterError, TooSmallError
-from papergrain.progress import with_fraction
-from papergrain.reading import Image, Scan, as_scan
+from papergrain.reading import Image, as_scan
+from papergrain.streams import check_set, with_fraction
 from papergrain.synthesis import describe, explain
 
 Progress = Callable[[float, float], None]
@@ -56,8 +56,7 @@ def train(images: Iterable[Image], method: str = "grain", *, progress: Progress 
     chosen = method_named(method)
     if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
         raise BadParameterError(f"The seed must be a whole number of at least 0, not {seed!r}.")
-    if isinstance(images, Scan | str | bytes) or not isinstance(images, Iterable) or getattr(images, "ndim", 4) < 4:
-        raise BadParameterError("Training takes a collection of images. Put a single image in a list.")
+    check_set(images)
     rng = np.random.default_rng(seed)
     report = progress or (lambda fraction, error: None)
     windows = _gather(images, method, rng, report)

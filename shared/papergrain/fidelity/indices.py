@@ -35,7 +35,8 @@ def wang_bovik(original: Image, result: Image) -> Doubles:
     total = np.zeros(3)
     for rows in strips(first, overlap=WINDOW - 1):
         total += [_quality_sum(first[rows, :, c].copy(), second[rows, :, c].copy()) for c in range(3)]
-    return total / (down * across)
+    total /= down * across
+    return total
 
 
 @kernel()

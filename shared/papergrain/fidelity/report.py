@@ -16,8 +16,8 @@ from papergrain.fidelity.colour import colour_error, palette_error
 from papergrain.fidelity.indices import WINDOW, psnr, wang_bovik
 from papergrain.fidelity.spectrum import SMALLEST_SIDE, spectrum_error
 from papergrain.fidelity.texture import CHANNELS, MEASURES, histograms, texture_measures
-from papergrain.progress import with_fraction
 from papergrain.reading import Image, as_scan
+from papergrain.streams import check_set, with_fraction
 
 ByChannel = dict[str, float | None]
 _Number = TypeVar("_Number", int, float)
@@ -81,6 +81,8 @@ def assess(
     at the same place in both sets form a pair if they are equally large. One pair is in memory at a time. `progress`
     is given the fraction done after each.
     """
+    check_set(originals)
+    check_set(results)
     tables: tuple[list[Doubles], list[Doubles]] = ([], [])
     shares = np.zeros((2, 3, 256))
     pairs = []
