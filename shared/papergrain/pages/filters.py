@@ -49,7 +49,9 @@ def box(plane: Floats | Mask, side: int, rows: Rows | None = None) -> Floats:
 
 def _filtered(plane: Floats | Mask, taps: NDArray[np.floating], rows: Rows | None) -> Floats:
     weights = (taps / (2 * taps.sum() - taps[0])).astype(np.float32)
-    return _convolve(np.require(plane, np.float32, ["C", "W"]), weights, np.arange(len(plane)) if rows is None else rows)
+    return _convolve(
+        np.require(plane, np.float32, ["C", "W"]), weights, np.arange(len(plane)) if rows is None else rows
+    )
 
 
 @kernel(inline=True)

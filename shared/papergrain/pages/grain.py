@@ -12,9 +12,9 @@ from scipy import fft, ndimage
 
 from papergrain.arrays import Doubles, Floats, Pixels, kernel
 from papergrain.pages.filters import blur, luma, strips
-from papergrain.pages.measures import GRAIN_SIGMAS, Original
+from papergrain.pages.measures import GRAIN_SIGMAS, Gauge, Original
 from papergrain.pages.sheet import CELL, Sheet, cell_sums
-from papergrain.synthesis import synthesize
+from papergrain.synthesis import describe, synthesize
 
 TILE = 256
 NEUTRAL = 204
@@ -22,7 +22,7 @@ NEUTRAL = 204
 
 _KNOTS = (0.02, 0.045, 0.09, 0.18, 0.36)  # cycles a pixel; coarser mottling is content, and would show the repeat
 _STRENGTH_STEPS = 7
-_ROUNDS, _CLOSE_DB = 5, 0.25
+_ROUNDS, _CLOSE_DB, _LEEWAY_DB = 6, 0.25, 3
 _MEDIAN_PER_SIGMA = 0.6745  # of a normal variable's absolute value
 
 
@@ -43,33 +43,52 @@ class Grain:
         _lay(content, self.tile(), self.strength.astype(np.float32), content)
 
 
-def fit(original: Original, sheet: Sheet, descriptor: bytes, content: Pixels) -> Grain | None:
-    """The grain that brings decoded content nearest to the original's strength at each scale; None if none helps.
+class Fitter:
+    """Finds the grain that a page's decoded content lacks. The page must have some paper."""
 
-    Powers add, which gives the first gains. Clipping, rounding and the shape of the distribution bend that rule, so
-    each round measures the page as it would be unpacked and asks for what is still missing.
-    """
-    left, wanted = original.bands_of(content), original.bands**2
-    least_error, best = original.grain_db(left), None
-    strength, depth = _strength(sheet, content)
-    if least_error < _CLOSE_DB or not depth:
-        return None
-    spectrum, page = _spectrum(descriptor), np.empty_like(content)
-    response = _band_powers(spectrum) * (_MEDIAN_PER_SIGMA * depth / NEUTRAL) ** 2
-    if not response.all():
-        return None
-    missing = wanted - left**2
-    for _ in range(_ROUNDS):
-        missing = np.maximum(missing, 0.01 * wanted + 1e-9)
-        gains = _gains(response, missing)
-        _lay(content, _shaped(spectrum, gains), strength.astype(np.float32), page)
-        bands = original.bands_of(page)
-        if (error := original.grain_db(bands)) < least_error:
-            least_error, best = error, Grain(descriptor, gains, strength)
-        if error < _CLOSE_DB:
-            break
-        missing += np.clip(wanted - bands**2, -0.75 * missing, wanted)
-    return best
+    def __init__(self, original: Original, sheet: Sheet) -> None:
+        self._sheet, self._page_gauge = sheet, original.gauge
+        bare_paper = original.bare & sheet.on_paper(slice(0, len(original.pixels)))
+        self._paper_gauge = Gauge(original.pixels, bare_paper) if bare_paper.any() else original.gauge
+        self._descriptor = describe(original.pixels)
+        self._spectrum = _spectrum(self._descriptor)
+        self._response = _band_powers(self._spectrum) * (_MEDIAN_PER_SIGMA / NEUTRAL) ** 2
+
+    def finish(self, content: Pixels, limit_db: float) -> tuple[Grain | None, Pixels]:
+        """The grain, or None if none helps, and the page as it will be unpacked.
+
+        The grain is fitted to the paper alone, so that a wide border cannot outvote it. If the page as a whole then
+        misses the limit, the paper may make up a little of the texture that was lost elsewhere.
+        """
+        strength, depth = _strength(self._sheet, content)
+        response, paper, whole = self._response * depth**2, self._paper_gauge, self._page_gauge
+        if not response.all():
+            return None, content
+        grain, page = self._fit(paper, content, strength, response)
+        if whole.error(whole.bands(page)) > limit_db:
+            other_grain, other_page = self._fit(whole, content, strength, response)
+            if paper.error(paper.bands(other_page)) <= _LEEWAY_DB:
+                return other_grain, other_page
+        return grain, page
+
+    def _fit(self, gauge: Gauge, content: Pixels, strength: Pixels, response: Doubles) -> tuple[Grain | None, Pixels]:
+        """Powers add, which gives the first gains. Clipping, rounding and the shape of the distribution bend that
+        rule, so each round measures the page as it would be unpacked and asks for what is still missing.
+        """
+        bands, wanted = gauge.bands(content), gauge.wanted**2
+        least_error, left = gauge.error(bands), bands**2
+        asked = missing = np.maximum(wanted - left, 0.01 * wanted + 1e-9)
+        best: tuple[Grain | None, Pixels] = None, content
+        for _ in range(_ROUNDS):
+            if least_error < _CLOSE_DB:
+                break
+            gains, page = _gains(response, asked), np.empty_like(content)
+            _lay(content, _shaped(self._spectrum, gains), strength.astype(np.float32), page)
+            bands = gauge.bands(page)
+            if (error := gauge.error(bands)) < least_error:
+                least_error, best = error, (Grain(self._descriptor, gains, strength), page)
+            asked = asked * np.clip(missing / np.maximum(bands**2 - left, 1e-9), 0.4, 2.5) ** 0.8
+        return best
 
 
 def _strength(sheet: Sheet, content: Pixels) -> tuple[Pixels, float]:

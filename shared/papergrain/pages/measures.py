@@ -6,7 +6,7 @@ import numpy as np
 
 from papergrain.arrays import Doubles, Pixels
 from papergrain.fidelity import lab
-from papergrain.pages.filters import blur, box, luma, strips
+from papergrain.pages.filters import Mask, blur, box, luma, strips
 
 GRAIN_SIGMAS = (0.35, 0.7, 1.4, 2.8, 5.6)
 _GRAIN_FLOOR = 0.02  # levels; keeps the ratio finite on paper without any grain
@@ -20,6 +20,33 @@ class Fidelity(NamedTuple):
     ink_db: float
     marks: float
     grain_db: float
+
+
+IDENTICAL = Fidelity(108.0, 0.0, 0.0)
+"""The errors of an exact copy. PSNR is capped, so that it is always a number."""
+
+
+class Gauge:
+    """The strength of grain at some pixels of a page: the median absolute difference of Gaussians at four scales."""
+
+    def __init__(self, pixels: Pixels, mask: Mask) -> None:
+        self._mask, self._step = mask, _spacing(np.count_nonzero(mask), _GRAIN_SAMPLES)
+        if not mask[:: self._step, :: self._step].any():
+            self._step = 1
+        self.wanted = self.bands(pixels)
+
+    def bands(self, pixels: Pixels) -> Doubles:
+        """The four strengths, fine to coarse, in levels of luma."""
+        step, samples = self._step, []
+        for own, padded, rows in strips(len(pixels), 22, step):
+            grey, mask = luma(pixels[padded]), self._mask[own, ::step]
+            samples.append(np.diff([blur(grey, sigma, rows)[:, ::step][mask] for sigma in GRAIN_SIGMAS], axis=0))
+        return np.asarray(np.median(np.abs(np.hstack(samples)), axis=1), float)
+
+    def error(self, bands: Doubles) -> float:
+        """The root mean square, over the scales, of the ratio of these strengths to the original's, in dB."""
+        ratios = 20 * np.log10((bands + _GRAIN_FLOOR) / (self.wanted + _GRAIN_FLOOR))
+        return float(np.sqrt(np.mean(ratios**2)))
 
 
 class Original:
@@ -42,35 +69,19 @@ class Original:
             self.bare[own] = box(ink[padded], 21, rows) == 0
         for mask in (self.near, self.bare):
             mask |= not mask.any()
-        self._grain_step = _spacing(np.count_nonzero(self.bare), _GRAIN_SAMPLES)
-        if not self.bare[:: self._grain_step, :: self._grain_step].any():
-            self._grain_step = 1
-        self.bands = self.bands_of(pixels)
+        self.gauge = Gauge(pixels, self.bare)
 
     def compare(self, result: Pixels) -> Fidelity:
         """All three errors of a result of the same shape."""
-        return Fidelity(self._ink_db(result), self._marks(result), self.grain_db(self.bands_of(result)))
-
-    def bands_of(self, pixels: Pixels) -> Doubles:
-        """The grain's strength at four scales: median absolute differences of Gaussians, in luma, on bare paper."""
-        step, samples = self._grain_step, []
-        for own, padded, rows in strips(len(pixels), 22, step):
-            grey, bare = luma(pixels[padded]), self.bare[own, ::step]
-            samples.append(np.diff([blur(grey, sigma, rows)[:, ::step][bare] for sigma in GRAIN_SIGMAS], axis=0))
-        return np.asarray(np.median(np.abs(np.hstack(samples)), axis=1), float)
-
-    def grain_db(self, bands: Doubles) -> float:
-        """The root mean square, over the scales, of the ratio of these strengths to the original's, in dB."""
-        ratios = 20 * np.log10((bands + _GRAIN_FLOOR) / (self.bands + _GRAIN_FLOOR))
-        return float(np.sqrt(np.mean(ratios**2)))
+        return Fidelity(self._ink_db(result), self._marks(result), self.gauge.error(self.gauge.bands(result)))
 
     def _ink_db(self, result: Pixels) -> float:
-        """PSNR of luma near the ink, after a blur of 0.8 pixels. An exact copy gets 108 dB."""
+        """PSNR of luma near the ink, after a blur of 0.8 pixels."""
         total = 0.0
         for own, padded, rows in strips(len(result), 3):
             errors = blur(luma(self.pixels[padded]) - luma(result[padded]), 0.8, rows)[self.near[own]]
             total += float(np.square(errors).sum())
-        return float(10 * np.log10(255**2 / max(total / np.count_nonzero(self.near), 1e-6)))
+        return min(float(10 * np.log10(255**2 * np.count_nonzero(self.near) / (total + 1e-12))), IDENTICAL.ink_db)
 
     def _marks(self, result: Pixels) -> float:
         """The Lab difference, after a blur of 3 pixels, that one pixel in a thousand exceeds."""

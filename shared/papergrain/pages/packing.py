@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +12,8 @@ from papergrain.arrays import Pixels
 from papergrain.errors import BadParameterError
 from papergrain.pages import container, grain, panels, pencil
 from papergrain.pages.filters import strips
-from papergrain.pages.measures import Fidelity, Original
-from papergrain.pages.sheet import CELL, UNSMOOTHED_FROM, Sheet
+from papergrain.pages.measures import IDENTICAL, Fidelity, Original
+from papergrain.pages.sheet import CELL, Sheet
 from papergrain.reading import Image, as_scan
 
 
@@ -29,7 +30,9 @@ class _Grade:
 _GRADES = {"standard": _Grade(26, Fidelity(32.1, 5.85, 1.35), 0.78), "high": _Grade(48, Fidelity(38.1, 2.9, 0.9), 0.85)}
 QUALITIES = tuple(_GRADES)
 
-_BEST_LOSSY = 94
+_FOR_PICTURES = 12  # steps of quality; a picture has no synthetic grain to hide the codec's smoothing
+_FOR_PHOTOGRAPH, _BEST_LOSSY = 82, 96
+_NO_GRAIN = 1e-3  # levels
 _SMALLEST_SIDE = 2 * CELL
 _LONGEST_SIDE = 16383 * CELL  # WebP's limit, for the map of strengths
 
@@ -42,6 +45,12 @@ class Packed:
     ink_db: float
     marks: float
     grain_db: float
+
+
+class _Coding(NamedTuple):
+    panels: tuple[bytes, ...]
+    laid: grain.Grain | None
+    fidelity: Fidelity
 
 
 def pack(image: Image, quality: str = "standard") -> bytes:
@@ -59,8 +68,13 @@ def pack_checked(image: Image, quality: str = "standard") -> Packed:
         raise BadParameterError(f"There is no quality {quality!r}. Choose {' or '.join(QUALITIES)}.")
     scan = as_scan(image)
     original = Original(scan.srgb())
-    images, laid, fidelity = _lossy(original, _GRADES[quality]) or _exact(original)
-    return Packed(container.dump(container.Page(scan.width, scan.height, scan.dpi, images, laid)), *fidelity)
+    coding = _lossy(original, _GRADES[quality])
+    if not coding or original.gauge.wanted[0] < _NO_GRAIN:  # a page that was never paper may be smaller kept exactly
+        exact = panels.encode_page(original.pixels, panels.EXACT)
+        if not coding or sum(map(len, exact)) < sum(map(len, coding.panels)):
+            coding = _Coding(exact, None, IDENTICAL)
+    page = container.Page(scan.width, scan.height, scan.dpi, coding.panels, coding.laid)
+    return Packed(container.dump(page), *coding.fidelity)
 
 
 def unpack(data: bytes, *, name: str | None = None) -> Pixels:
@@ -79,13 +93,6 @@ def warm_up() -> None:
     unpack(pack(np.random.default_rng(0).integers(198, 203, (_SMALLEST_SIDE, _SMALLEST_SIDE), np.uint8)))
 
 
-_Coding = tuple[tuple[bytes, ...], grain.Grain | None, Fidelity]
-
-
-def _exact(original: Original) -> _Coding:
-    return panels.encode_page(original.pixels, panels.EXACT), None, original.compare(original.pixels)
-
-
 def _lossy(original: Original, grade: _Grade) -> _Coding | None:
     """The first coding that is within the limits, if there is one and the page is not better kept exactly."""
     pixels = original.pixels
@@ -93,24 +100,24 @@ def _lossy(original: Original, grade: _Grade) -> _Coding | None:
     if min(height, width) < _SMALLEST_SIDE or max(height, width) > _LONGEST_SIDE or _bilevel(pixels):
         return None
     sheet = Sheet(pixels)
-    descriptor = synthesis.describe(pixels) if sheet.paper.any() else None
-    quality = UNSMOOTHED_FROM
-    if descriptor:
-        quality = pencil.sufficient_quality(sheet, range(grade.start, UNSMOOTHED_FROM, 4), grade.pencil)
+    fitter, quality = None, _FOR_PHOTOGRAPH
+    if sheet.paper.mean() > sheet.pictures:
+        fitter, start = grain.Fitter(original, sheet), grade.start + _FOR_PICTURES * (sheet.pictures > 0.02)
+        quality = pencil.sufficient_quality(sheet, range(start, panels.GRAINY, 4), grade.pencil)
     while True:
         images = panels.encode_page(sheet.content(quality), quality)
-        page = panels.decode_page(images, width, height)
-        if laid := grain.fit(original, sheet, descriptor, page) if descriptor else None:
-            laid.lay(page)
+        laid, page = None, panels.decode_page(images, width, height)
+        if fitter:
+            laid, page = fitter.finish(page, grade.limits.grain_db)
         fidelity = original.compare(page)
-        if not (step := max(_shortfalls(fidelity, grade.limits), default=0)):
-            return images, laid, fidelity
+        if not (step := max(_shortfalls(quality, fidelity, grade.limits), default=0)):
+            return _Coding(images, laid, fidelity)
         if quality == _BEST_LOSSY:
             return None
         quality = min(quality + math.ceil(step), _BEST_LOSSY)
 
 
-def _shortfalls(fidelity: Fidelity, limits: Fidelity) -> Iterator[float]:
+def _shortfalls(quality: int, fidelity: Fidelity, limits: Fidelity) -> Iterator[float]:
     """For each missed limit, the steps of quality that should mend it, with some to spare: a retry is dear.
 
     On six real pages, a step gave ink 0.3 dB and took 2.4% off the marks.
@@ -120,7 +127,7 @@ def _shortfalls(fidelity: Fidelity, limits: Fidelity) -> Iterator[float]:
     if fidelity.marks > limits.marks:
         yield 4 + math.log(fidelity.marks / limits.marks) / 0.024
     if fidelity.grain_db > limits.grain_db:
-        yield min(10 + 5 * (fidelity.grain_db - limits.grain_db), 40)
+        yield max(panels.GRAINY - quality, 0) + 10  # only the real grain can help
 
 
 def _bilevel(pixels: Pixels) -> bool:

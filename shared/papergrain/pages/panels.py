@@ -15,12 +15,17 @@ from papergrain.reading import Region
 PANEL = 5888
 """A panel's longest side: whole grain tiles, and within the 35.6 megapixels of AVIF's Advanced profile."""
 
+GRAINY = 64
+"""From this quality on, the codec is given the real grain and tuned to keep it."""
+
 EXACT = 100
 """The quality that loses nothing."""
 
 # Plain squared error gave ink its PSNR in 18% fewer bytes than the default tuning. Delta-q mode 6 quantizes calm
 # blocks more finely than those with ink, which is what keeps faint pencil.
-_TUNING = {"tune": "psnr", "enable-cdef": "1", "deltaq-mode": "6", "deltaq-strength": "50"}
+_SMOOTH = {"tune": "psnr", "enable-cdef": "1", "deltaq-mode": "6", "deltaq-strength": "50"}
+# Clipped white paper passes for a screenshot, whose tools took 40% longer for no gain.
+_SCANNED = {"enable-palette": "0", "enable-intrabc": "0"}
 
 
 def regions(width: int, height: int) -> Iterator[Region]:
@@ -44,7 +49,8 @@ def encode(pixels: Pixels, quality: int) -> bytes:
         image.save(file, "WEBP", lossless=True, quality=50)
     else:
         chroma = "4:4:4" if pixels.ndim == 3 else "4:0:0"
-        options = {"codec": "aom", "max_threads": 1, "autotiling": False, "advanced": _TUNING}
+        tuning = _SCANNED | (_SMOOTH if quality < GRAINY else {"tune": "iq"})
+        options = {"codec": "aom", "max_threads": 1, "autotiling": False, "advanced": tuning}
         image.save(file, "AVIF", quality=quality, subsampling=chroma, **options)
     return file.getvalue()
 

@@ -9,12 +9,10 @@ from scipy import ndimage
 
 from papergrain.arrays import Floats, Pixels
 from papergrain.pages.filters import LUMA, Mask, blur, luma, strips
+from papergrain.pages.panels import GRAINY
 
 CELL = 32
 """The side, in pixels, of the squares in which paper is found and the grain's strength is stored."""
-
-UNSMOOTHED_FROM = 64
-"""From this AVIF quality on, the codec is given the real grain."""
 
 _FINE, _COARSE, _POOL = 1.3, 4.0, 2.0  # sigmas: a pencil stroke lies between the first two
 _UNIT = 16  # activity is kept in a byte, in sixteenths of a level
@@ -23,7 +21,6 @@ _LEAST_GRAIN, _MOST_GRAIN = 0.4, 1.8
 _KEPT_FROM, _KEPT_WHOLLY = 1.5, 2.3  # times the grain's activity
 _FAINT = 7  # levels of activity
 _LIFT = 0.009  # for each step of quality; on eight pages it brought a faint note from 74% of its contrast to 87%
-_DARKEST_PAPER = 56  # luma; anything darker is a border or a backing
 _LEAST_PAPER = 0.15  # of the page
 
 
@@ -31,17 +28,24 @@ class Sheet:
     """The paper of a page in sRGB.
 
     `paper` is true for each cell of paper, written on or not. `activity` is the local root mean square of a band-pass
-    of the three channels, and `grain` is its level on bare paper.
+    of the three channels, and `grain` is its level on bare paper. `pictures` is the share of the page that has
+    detail and lies well away from the paper.
     """
 
     def __init__(self, pixels: Pixels) -> None:
         self.pixels = pixels
         self.paper = _paper_cells(pixels)
         self.activity = _activity(pixels)
-        centres = self.activity[::CELL, ::CELL][self.paper]
+        samples = self.activity[::CELL, ::CELL]
         # The lower quartile is bare paper even on a densely written page; 1.25 takes it to that paper's median.
-        level = 1.25 * np.quantile(centres, 0.25) / _UNIT if centres.size else 0
+        level = 1.25 * np.quantile(samples[self.paper], 0.25) / _UNIT if self.paper.any() else 0
         self.grain = float(np.clip(level, _LEAST_GRAIN, _MOST_GRAIN)) * _UNIT
+        far = ndimage.binary_erosion(~self.paper, iterations=2, border_value=1)
+        self.pictures = float(np.mean(far & (samples > _KEPT_WHOLLY * self.grain)))
+
+    def on_paper(self, rows: slice) -> Mask:
+        """`paper` for each pixel of these rows."""
+        return _spread(self.paper, rows, self.pixels.shape[1])
 
     def quiet(self, rows: slice) -> Mask:
         """True where nothing stands out from the grain."""
@@ -49,7 +53,7 @@ class Sheet:
 
     def content(self, quality: int) -> Pixels:
         """The page as the codec should get it at this quality."""
-        if quality >= UNSMOOTHED_FROM:
+        if quality >= GRAINY:
             return self.pixels
         return _smoothed(self.pixels, self.activity, self.paper, self._shares(quality))
 
@@ -64,7 +68,7 @@ class Sheet:
         """
         activity = np.arange(256)
         kept = np.interp(activity / self.grain, (_KEPT_FROM, _KEPT_WHOLLY), (0, 1))
-        lift = np.interp(activity / _UNIT, (_FAINT, 2 * _FAINT), (_LIFT * (UNSMOOTHED_FROM - quality), 0))
+        lift = np.interp(activity / _UNIT, (_FAINT, 2 * _FAINT), (_LIFT * (GRAINY - quality), 0))
         return np.asarray(1 - kept * (1 + lift), np.float32)
 
 
@@ -77,6 +81,10 @@ def cell_sums(plane: Floats) -> Floats:
     """The sum over each cell. Those on the right and lower edges may be partial."""
     down = np.stack([plane[top : top + CELL].sum(0) for top in range(0, len(plane), CELL)])
     return np.add.reduceat(down, np.arange(0, plane.shape[1], CELL), 1)
+
+
+def _spread(paper: Mask, rows: slice, width: int) -> Mask:
+    return paper[np.arange(rows.start, rows.stop) // CELL].repeat(CELL, 1)[:, :width]
 
 
 def _activity(pixels: Pixels) -> Pixels:
@@ -93,9 +101,8 @@ def _activity(pixels: Pixels) -> Pixels:
 def _smoothed(pixels: Pixels, activity: Pixels, paper: Mask, shares: Floats) -> Pixels:
     result = np.empty(pixels.shape, np.uint8)
     for own, padded, rows in strips(len(pixels), 16):
-        on_paper = paper[np.arange(own.start, own.stop) // CELL].repeat(CELL, 1)[:, : pixels.shape[1]]
-        share = shares.take(activity[own])
-        np.minimum(share, on_paper, out=share)  # off the paper, marks are lifted but nothing is smoothed
+        # Off the paper, marks are lifted but nothing is smoothed.
+        share = np.minimum(shares.take(activity[own]), _spread(paper, own, pixels.shape[1]))
         for channel in range(3):
             plane = pixels[padded, :, channel].astype(np.float32)
             sharp = plane[rows]
@@ -118,19 +125,19 @@ def _paper_cells(pixels: Pixels) -> Mask:
     """Cells whose ground is near the page's commonest, less those in and around borders and pictures."""
     grounds = _grounds(pixels)
     light = grounds @ LUMA
-    # The middle counts most, so that a wide scanner bed is not taken for the paper.
-    votes = np.outer(*(np.hanning(side + 2)[1:-1] + 0.1 for side in light.shape)) * (light > _DARKEST_PAPER)
+    # The middle counts most and the dark least, so that no scanner bed or black border is taken for the paper.
+    votes = np.outer(*(np.hanning(side + 2)[1:-1] + 0.05 for side in light.shape)) * np.minimum(light, 100) ** 2
     counts, _ = np.histogramdd(grounds.reshape(-1, 3), 32, [(0, 256)] * 3, weights=votes.ravel())
     peak = ndimage.gaussian_filter(counts, 1, mode="constant").argmax()
     tone = (8 * np.array(np.unravel_index(peak, counts.shape)) + 4).astype(np.float32)
     shade = light / (tone @ LUMA)
     tint = np.linalg.norm(grounds - shade[..., None] * tone, axis=-1)
-    alike = (light > _DARKEST_PAPER) & (shade > 0.75) & (shade < 1.25) & (tint < 30)
+    alike = (shade > 0.75) & (shade < 1.25) & (tint < 30)
     # Browned margins and shadows stray further, but by degrees. A picture begins with a step.
     gradual = ndimage.morphological_gradient(grounds, (3, 3, 1)).max(-1) < 20
-    kindred = gradual & (light > _DARKEST_PAPER) & (shade > 0.6) & (tint < 60)
+    kindred = gradual & (shade > 0.6) & (tint < 60)
     other = ~ndimage.binary_propagation(alike, mask=alike | kindred)
     # Drop blots and bold letters; join what is left across a picture's paper-coloured parts; keep a cell's distance.
-    other = ndimage.grey_opening(other, 2)
-    other = ndimage.grey_dilation(ndimage.grey_closing(other, 7), 3)
+    other = ndimage.grey_closing(np.pad(ndimage.grey_opening(other, 2), 4), 5)
+    other = ndimage.grey_dilation(other, 3)[4:-4, 4:-4]
     return np.asarray(~other & (1 - other.mean() >= _LEAST_PAPER))
