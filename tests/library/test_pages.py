@@ -81,7 +81,7 @@ def test_no_grain_lies_over_a_photograph(picture):
     mounted[place] = picture
     packed, result = round_trip(mounted)
     laid = (result != content_of(packed)).any(-1)
-    assert not laid[place].any()
+    assert not laid[place][16:-16, 16:-16].any()  # grain fades out over half a cell
     assert laid[600:].mean() > 0.5
     assert np.std(result[place] - picture.astype(float)) < 7
 

@@ -46,6 +46,12 @@ def test_the_browser_shows_what_unpack_gives(visit, packed, index):
     assert Original(expected).compare(shown).grain_db < 0.8
 
 
+def test_the_folder_also_opens_without_a_server(visit, packed, tmp_path):
+    pages.publish([("a", packed[0])], tmp_path, "Letters")
+    from_disk = browser.Visit(visit.tab, (tmp_path / "index.html").as_uri(), [])
+    assert np.array_equal(from_disk.full_size(1, 601, 700), visit.full_size(1, 601, 700))
+
+
 def test_pages_turn_by_button_key_and_address(visit):
     tab = visit.tab
     tab.set_viewport_size({"width": 900, "height": 500})

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from papergrain.errors import BadDescriptorError, BadParameterError, DamagedFileError, UnsupportedFileError
 from papergrain.pages import panels
+from papergrain.pages.cells import cells
 from papergrain.pages.grain import Grain
-from papergrain.pages.sheet import cells
 from papergrain.reading import MAX_PIXELS
 from papergrain.synthesis import explain
 

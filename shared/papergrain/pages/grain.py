@@ -11,9 +11,10 @@ import numpy as np
 from scipy import fft, ndimage
 
 from papergrain.arrays import Doubles, Floats, Pixels, kernel
+from papergrain.pages.cells import CELL, cell_sums
 from papergrain.pages.filters import blur, luma, strips
 from papergrain.pages.measures import GRAIN_SIGMAS, Gauge, Original
-from papergrain.pages.sheet import CELL, Sheet, cell_sums
+from papergrain.pages.sheet import Sheet
 from papergrain.synthesis import describe, synthesize
 
 TILE = 256
@@ -48,7 +49,7 @@ class Fitter:
 
     def __init__(self, original: Original, sheet: Sheet) -> None:
         self._sheet, self._page_gauge = sheet, original.gauge
-        bare_paper = original.bare & sheet.on_paper(slice(0, len(original.pixels)))
+        bare_paper = original.bare & sheet.textured()
         self._paper_gauge = Gauge(original.pixels, bare_paper) if bare_paper.any() else original.gauge
         self._descriptor = describe(original.pixels)
         self._spectrum = _spectrum(self._descriptor)

@@ -11,9 +11,10 @@ from papergrain import synthesis
 from papergrain.arrays import Pixels
 from papergrain.errors import BadParameterError
 from papergrain.pages import container, grain, panels, pencil
+from papergrain.pages.cells import CELL
 from papergrain.pages.filters import strips
 from papergrain.pages.measures import IDENTICAL, Fidelity, Original
-from papergrain.pages.sheet import CELL, Sheet
+from papergrain.pages.sheet import Sheet
 from papergrain.reading import Image, as_scan
 
 
@@ -69,7 +70,8 @@ def pack_checked(image: Image, quality: str = "standard") -> Packed:
     scan = as_scan(image)
     original = Original(scan.srgb())
     coding = _lossy(original, _GRADES[quality])
-    if not coding or original.gauge.wanted[0] < _NO_GRAIN:  # a page that was never paper may be smaller kept exactly
+    # A page that was never paper may be smaller kept exactly.
+    if not coding or (not coding.laid and original.gauge.wanted[0] < _NO_GRAIN):
         exact = panels.encode_page(original.pixels, panels.EXACT)
         if not coding or sum(map(len, exact)) < sum(map(len, coding.panels)):
             coding = _Coding(exact, None, IDENTICAL)

@@ -8,8 +8,9 @@ from scipy import ndimage
 
 from papergrain.arrays import Pixels
 from papergrain.pages import panels
+from papergrain.pages.cells import CELL
 from papergrain.pages.filters import Mask, blur, luma
-from papergrain.pages.sheet import CELL, Sheet
+from papergrain.pages.sheet import Sheet
 
 _HEIGHT, _WIDTH = 128, 256
 _DEPTH = 15  # levels

@@ -1,5 +1,6 @@
 """A batch of packed pages as a static web site."""
 
+import base64
 import hashlib
 import html
 import json
@@ -16,12 +17,12 @@ from imagecodecs import webp_encode
 from papergrain.arrays import Pixels
 from papergrain.errors import BadParameterError
 from papergrain.pages import container, panels
+from papergrain.pages.cells import CELL
 from papergrain.pages.grain import NEUTRAL, TILE
-from papergrain.pages.sheet import CELL
 
 _VIEWER = resources.files(__package__) / "viewer"
 _TILE_QUALITIES = range(40, panels.EXACT + 1, 5)
-_TILE_ERROR = 0.25  # of the tile's own spread
+_TILE_ERROR = 0.55  # levels, times the root of the tile's spread: strong grain hides more error, but not in proportion
 
 
 def publish(pages: Iterable[tuple[str, bytes]], folder: Path | str, title: str) -> None:
@@ -64,24 +65,30 @@ def _entry(name: str, page: container.Page, folder: Path) -> dict[str, object]:
     entry = {"name": name, "width": page.width, "height": page.height}
     entry["panels"] = [{**place._asdict(), "image": _store(image, folder)} for place, image in places]
     if page.grain:
-        mask = np.zeros((*page.grain.strength.shape, 4), np.uint8)
-        mask[..., 3] = page.grain.strength
         entry["tile"] = _store(_small_tile(page.grain.tile()), folder)
-        entry["mask"] = _store(bytes(webp_encode(mask, lossless=True)), folder)
+        entry["mask"] = _store(_mask_sheet(page.grain.strength), folder, "css")
     return entry
 
 
 def _small_tile(tile: Pixels) -> bytes:
     """The tile in the fewest bytes that keep its look; noise is dear to code exactly."""
+    allowed = _TILE_ERROR * np.sqrt(tile.std())
     for quality in _TILE_QUALITIES:
         image = panels.encode(tile, quality)
-        if np.std(panels.decode(image, TILE, TILE)[..., 0] - tile.astype(float)) <= _TILE_ERROR * tile.std():
+        if np.std(panels.decode(image, TILE, TILE)[..., 0] - tile.astype(float)) <= allowed:
             break
     return min(image, panels.encode(tile, panels.EXACT), key=len)
 
 
-def _store(image: bytes, folder: Path) -> str:
+def _mask_sheet(strength: Pixels) -> bytes:
+    """The map as a style sheet's own data, since a browser refuses a mask from a file when there is no server."""
+    mask = np.zeros((*strength.shape, 4), np.uint8)
+    mask[..., 3] = strength
+    return b".grain{mask-image:url(data:image/webp;base64,%s)}" % base64.b64encode(webp_encode(mask, lossless=True))
+
+
+def _store(image: bytes, folder: Path, suffix: str | None = None) -> str:
     """Write an image under its hash, so that it can be cached for ever and no page's name becomes a path."""
-    address = f"images/{hashlib.sha256(image).hexdigest()[:16]}.{panels.suffix(image)}"
+    address = f"images/{hashlib.sha256(image).hexdigest()[:16]}.{suffix or panels.suffix(image)}"
     (folder / address).write_bytes(image)
     return address

@@ -1,4 +1,4 @@
-"""Where a page is paper, and the page with that paper's grain smoothed away.
+"""A page's content: the page with its paper's grain smoothed away.
 
 No pixel is ever classed as ink or paper. Smoothing fades out wherever anything stands out from the grain, in any
 channel, and where the page is not paper at all.
@@ -8,11 +8,9 @@ import numpy as np
 from scipy import ndimage
 
 from papergrain.arrays import Floats, Pixels
-from papergrain.pages.filters import LUMA, Mask, blur, luma, strips
+from papergrain.pages.cells import CELL, cells, paper_cells, spread
+from papergrain.pages.filters import Mask, blur, strips
 from papergrain.pages.panels import GRAINY
-
-CELL = 32
-"""The side, in pixels, of the squares in which paper is found and the grain's strength is stored."""
 
 _FINE, _COARSE, _POOL = 1.3, 4.0, 2.0  # sigmas: a pencil stroke lies between the first two
 _UNIT = 16  # activity is kept in a byte, in sixteenths of a level
@@ -21,7 +19,6 @@ _LEAST_GRAIN, _MOST_GRAIN = 0.4, 1.8
 _KEPT_FROM, _KEPT_WHOLLY = 1.5, 2.3  # times the grain's activity
 _FAINT = 7  # levels of activity
 _LIFT = 0.009  # for each step of quality; on eight pages it brought a faint note from 74% of its contrast to 87%
-_LEAST_PAPER = 0.15  # of the page
 
 
 class Sheet:
@@ -34,18 +31,20 @@ class Sheet:
 
     def __init__(self, pixels: Pixels) -> None:
         self.pixels = pixels
-        self.paper = _paper_cells(pixels)
+        self.paper = paper_cells(pixels)
         self.activity = _activity(pixels)
         samples = self.activity[::CELL, ::CELL]
         # The lower quartile is bare paper even on a densely written page; 1.25 takes it to that paper's median.
-        level = 1.25 * np.quantile(samples[self.paper], 0.25) / _UNIT if self.paper.any() else 0
+        textured = samples[self.paper & (samples > 0)]
+        level = 1.25 * np.quantile(textured, 0.25) / _UNIT if textured.size else 0
         self.grain = float(np.clip(level, _LEAST_GRAIN, _MOST_GRAIN)) * _UNIT
         far = ndimage.binary_erosion(~self.paper, iterations=2, border_value=1)
         self.pictures = float(np.mean(far & (samples > _KEPT_WHOLLY * self.grain)))
 
-    def on_paper(self, rows: slice) -> Mask:
-        """`paper` for each pixel of these rows."""
-        return _spread(self.paper, rows, self.pixels.shape[1])
+    def textured(self) -> Mask:
+        """True for each pixel of paper that is not perfectly flat, as padding and burnt-out white are."""
+        height, width = self.activity.shape
+        return spread(self.paper, slice(0, height), width) & (self.activity > 0)
 
     def quiet(self, rows: slice) -> Mask:
         """True where nothing stands out from the grain."""
@@ -72,21 +71,6 @@ class Sheet:
         return np.asarray(1 - kept * (1 + lift), np.float32)
 
 
-def cells(height: int, width: int) -> tuple[int, int]:
-    """How many rows and columns of cells cover a page."""
-    return -(-height // CELL), -(-width // CELL)
-
-
-def cell_sums(plane: Floats) -> Floats:
-    """The sum over each cell. Those on the right and lower edges may be partial."""
-    down = np.stack([plane[top : top + CELL].sum(0) for top in range(0, len(plane), CELL)])
-    return np.add.reduceat(down, np.arange(0, plane.shape[1], CELL), 1)
-
-
-def _spread(paper: Mask, rows: slice, width: int) -> Mask:
-    return paper[np.arange(rows.start, rows.stop) // CELL].repeat(CELL, 1)[:, :width]
-
-
 def _activity(pixels: Pixels) -> Pixels:
     activity = np.empty(pixels.shape[:2], np.uint8)
     for own, padded, rows in strips(len(pixels), 24):
@@ -102,42 +86,9 @@ def _smoothed(pixels: Pixels, activity: Pixels, paper: Mask, shares: Floats) -> 
     result = np.empty(pixels.shape, np.uint8)
     for own, padded, rows in strips(len(pixels), 16):
         # Off the paper, marks are lifted but nothing is smoothed.
-        share = np.minimum(shares.take(activity[own]), _spread(paper, own, pixels.shape[1]))
+        share = np.minimum(shares.take(activity[own]), spread(paper, own, pixels.shape[1]))
         for channel in range(3):
             plane = pixels[padded, :, channel].astype(np.float32)
             sharp = plane[rows]
             result[own, :, channel] = np.clip(sharp + share * (blur(plane, _COARSE, rows) - sharp) + 0.5, 0, 255)
     return result
-
-
-def _grounds(pixels: Pixels) -> Floats:
-    """The colour behind the writing in each cell: the mean of its lighter pixels."""
-    down, across = (np.minimum(np.arange(0, -(-side // CELL) * CELL, 4), side - 1) for side in pixels.shape[:2])
-    grounds = []
-    for rows in down.reshape(-1, 8):
-        samples = pixels[rows][:, across].reshape(8, -1, 8, 3).swapaxes(0, 1).reshape(-1, 64, 3)
-        lighter = np.argsort(luma(samples), axis=1, kind="stable")[:, 40:60, None]
-        grounds.append(np.take_along_axis(samples, lighter, 1).mean(1, np.float32))
-    return np.stack(grounds)
-
-
-def _paper_cells(pixels: Pixels) -> Mask:
-    """Cells whose ground is near the page's commonest, less those in and around borders and pictures."""
-    grounds = _grounds(pixels)
-    light = grounds @ LUMA
-    # The middle counts most and the dark least, so that no scanner bed or black border is taken for the paper.
-    votes = np.outer(*(np.hanning(side + 2)[1:-1] + 0.05 for side in light.shape)) * np.minimum(light, 100) ** 2
-    counts, _ = np.histogramdd(grounds.reshape(-1, 3), 32, [(0, 256)] * 3, weights=votes.ravel())
-    peak = ndimage.gaussian_filter(counts, 1, mode="constant").argmax()
-    tone = (8 * np.array(np.unravel_index(peak, counts.shape)) + 4).astype(np.float32)
-    shade = light / (tone @ LUMA)
-    tint = np.linalg.norm(grounds - shade[..., None] * tone, axis=-1)
-    alike = (shade > 0.75) & (shade < 1.25) & (tint < 30)
-    # Browned margins and shadows stray further, but by degrees. A picture begins with a step.
-    gradual = ndimage.morphological_gradient(grounds, (3, 3, 1)).max(-1) < 20
-    kindred = gradual & (shade > 0.6) & (tint < 60)
-    other = ~ndimage.binary_propagation(alike, mask=alike | kindred)
-    # Drop blots and bold letters; join what is left across a picture's paper-coloured parts; keep a cell's distance.
-    other = ndimage.grey_closing(np.pad(ndimage.grey_opening(other, 2), 4), 5)
-    other = ndimage.grey_dilation(other, 3)[4:-4, 4:-4]
-    return np.asarray(~other & (1 - other.mean() >= _LEAST_PAPER))

@@ -22,15 +22,15 @@ function layers(page, panel) {
     backgroundImage: `url(${page.tile}), url(${panel.image})`,
     backgroundSize: `${scaled(book.tile, book.tile)}, 100% 100%`,
     filter: `brightness(${book.brightness})`,
-    maskImage: `url(${page.mask})`,
     maskSize: scaled(covered(page.width), covered(page.height)),
     maskPosition: scaled(-panel.x, -panel.y),
   });
-  // With only one of its two images, the layer would wash the page out.
+  // Until all its parts are there, the layer would wash the page out.
   const tile = Object.assign(new Image(), { src: page.tile });
-  const loaded = (image) => new Promise((resolve) => image.addEventListener("load", resolve));
-  Promise.all([content, tile].map(loaded)).then(() => (grain.hidden = false));
-  return [content, grain];
+  const mask = Object.assign(document.createElement("link"), { rel: "stylesheet", href: page.mask });
+  const loaded = (part) => new Promise((resolve) => part.addEventListener("load", resolve));
+  Promise.all([content, tile, mask].map(loaded)).then(() => (grain.hidden = false));
+  return [content, mask, grain];
 }
 
 function resize() {
