@@ -1,0 +1,1 @@
+"""The `papergrain` command, and the local stack behind `up`."""

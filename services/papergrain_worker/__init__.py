@@ -1,0 +1,1 @@
+"""Celery workers, which run jobs by calling the library."""

@@ -1,0 +1,60 @@
+import signal
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from papergrain_backend.kinds import KINDS
+
+from .. import display
+from ..options import chosen, delivery_options, options
+from ..run import Delivery
+from ..watcher import Watcher
+
+LOOK_SECONDS = 1
+
+
+@click.command(params=delivery_options(), context_settings={"ignore_unknown_options": True})
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("kind_options", nargs=-1, type=click.UNPROCESSED)
+@click.option(
+    "--kind",
+    type=click.Choice([kind.name for kind in KINDS.values() if kind.main_input and not kind.many]),
+    default="features",
+    show_default=True,
+)
+@click.option(
+    "--settle",
+    type=click.FloatRange(0.1),
+    default=3,
+    show_default=True,
+    help="Seconds for which a file must not change before it is sent.",
+)
+def watch(folder: Path, kind_options: tuple[str, ...], kind: str, settle: float, output: Path, **delivery: Any) -> None:
+    """The kind's own options follow, as in: papergrain watch scans --kind match --library prints
+
+    Results and manifest.csv go to the output folder, which mirrors FOLDER. A file that changes is sent again.
+    """
+    if folder.resolve().is_relative_to(output.resolve()):
+        raise click.UsageError("The output folder must not be, or hold, the folder that is watched.")
+    own = click.Command(kind, params=options(KINDS[kind])).make_context(
+        f"papergrain watch --kind {kind}", list(kind_options)
+    )
+    catalogue = own.params.pop("catalogue", None)
+    watcher = Watcher(
+        folder, KINDS[kind], chosen(KINDS[kind], own.params), catalogue, settle, Delivery(output, **delivery)
+    )
+    display.say(f"Watching {folder}. Results go to {output}. Stop with Ctrl-C.")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        while True:
+            started = time.monotonic()
+            watcher.look()
+            # A large share is not listed more than a fifth of the time.
+            due = time.monotonic() + max(min(LOOK_SECONDS, settle), 4 * (time.monotonic() - started))
+            while watcher.busy and time.monotonic() < due:
+                watcher.collect()
+            time.sleep(max(0, due - time.monotonic()))
+    except KeyboardInterrupt:
+        display.say("Stopped. Start the same command to go on.")

@@ -1,0 +1,67 @@
+"""The parameters that differ from file to file: an enrolled capture's paper, and a green image's descriptor."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from papergrain_client.catalogue import Entry, assign, read_catalogue
+
+from papergrain_backend.jobs import Failure
+
+from .inputs import DESCRIPTOR, GREEN, Found, Item
+
+_CAPTURE_COLUMNS = ("rig", "side", "light", "um_per_pixel")
+
+
+def label(kind: str, found: Found, given: dict[str, Any], catalogue: Path | None) -> list[Entry]:
+    """Give each item its own parameters, or its problem. Returns the catalogue's rows that have no file."""
+    items = [item for item in found.items if not item.problem]
+    if kind == "colorize" and "descriptor" not in given:
+        for item in items:
+            _beside(item)
+    elif kind == "enroll" and (catalogue := catalogue or (None if "paper" in given else _catalogue_in(found))):
+        assignment = assign(read_catalogue(catalogue), [item.name for item in items])
+        for item in items:
+            _from_row(item, assignment.by_file.get(item.name), given, catalogue)
+        return assignment.rows_without_file
+    elif kind == "enroll" and "paper" not in given:
+        for item in items:
+            if paper := subfolder(item):
+                item.parameters["paper"] = paper
+            else:
+                message = "It is in no paper's subfolder. Move it into one, or give --paper or --catalogue."
+                item.problem = Failure(code="no-paper", message=message)
+    return []
+
+
+def subfolder(item: Item) -> str | None:
+    folder, slash, _ = item.name.partition("/")
+    return folder if slash else None
+
+
+def _catalogue_in(found: Found) -> Path | None:
+    named = (item.path for item in found.skipped if re.fullmatch(r"(?i)catalog(ue)?\.(csv|tsv|xlsx)", item.name))
+    return next(named, None)
+
+
+def _from_row(item: Item, row: Entry | None, given: dict[str, Any], catalogue: Path) -> None:
+    if row is None:
+        item.problem = Failure(code="no-catalogue-row", message=f"No row of {catalogue.name} names it.")
+        return
+    metadata = dict(row.metadata)
+    own = {"paper": row.paper, "sheet": row.sheet, "package": row.package}
+    own |= {column: metadata.pop(column, None) for column in _CAPTURE_COLUMNS}
+    item.parameters = {key: value for key, value in own.items() if value}
+    item.parameters["metadata"] = given.get("metadata", {}) | metadata
+
+
+def _beside(item: Item) -> None:
+    assert item.path
+    name = item.path.name
+    descriptor = item.path.with_name(
+        (name.removesuffix(GREEN) if name.endswith(GREEN) else item.path.stem) + DESCRIPTOR
+    )
+    if descriptor.is_file():
+        item.parameters["descriptor"] = descriptor
+    else:
+        item.problem = Failure(code="no-descriptor", message=f"{descriptor.name} is not beside it. Give --descriptor.")

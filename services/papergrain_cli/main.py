@@ -1,0 +1,77 @@
+"""The entry point. It loads a command only when that is called, so that every start is quick."""
+
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from papergrain_backend.kinds import KINDS
+
+SECTIONS = {
+    "Getting started": {
+        "demo": ("demo", "Show every job on simulated paper, on a stack of its own."),
+        "up": ("processes", "Run Redis, MinIO, the gateway and a worker on this machine."),
+        "login": ("access", "Print a link that signs a browser in to the web app."),
+    },
+    "Jobs": {kind.name: ("kinds", kind.summary) for kind in KINDS.values()},
+    "A digitization line": {
+        "watch": ("watch", "Feed a hot folder to one kind of job."),
+        "publish": ("publish", "Turn a batch of packed pages into a static web viewer."),
+        "jobs": ("records", "List, show, cancel and retry jobs."),
+        "batches": ("records", "List, show, cancel and retry batches, and get manifests."),
+        "libraries": ("records", "List, show and delete libraries, papers and captures."),
+        "models": ("records", "List, show and delete trained models."),
+    },
+    "Operation": {
+        "status": ("records", "Show queues and workers."),
+        "keys": ("access", "Create, list and revoke API keys."),
+        "gateway": ("processes", "Run a gateway."),
+        "worker": ("processes", "Run a worker."),
+        "backup": ("storage", "Copy all that is stored to a folder."),
+        "restore": ("storage", "Bring a backup into this installation."),
+        "verify": ("storage", "Check every stored checksum."),
+        "purge": ("storage", "Delete a file with everything made from it."),
+    },
+}
+COMMANDS = {name: entry for section in SECTIONS.values() for name, entry in section.items()}
+
+
+class Papergrain(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module_name, summary = COMMANDS[cmd_name]
+        module = import_module(f"{__package__}.commands.{module_name}")
+        command: click.Command = module.command(KINDS[cmd_name]) if cmd_name in KINDS else getattr(module, cmd_name)
+        if not (command.help or "").startswith(summary):
+            command.help = f"{summary}\n\n{command.help or ''}"
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, section in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name, summary) for name, (_, summary) in section.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Exception as error:
+            from .failures import exit_code
+
+            if (code := exit_code(error)) is None:
+                raise
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(code)
+
+
+@click.group(cls=Papergrain, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="papergrain")
+def main() -> None:
+    """Identify, colorize and rebuild paper.
+
+    PAPERGRAIN_URL and PAPERGRAIN_API_KEY name the service. Without them, commands use `papergrain up` on this machine.
+    """

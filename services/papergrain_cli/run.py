@@ -1,0 +1,113 @@
+"""One run of a job kind over files and folders, with counts that add up and a way to resume."""
+
+import secrets
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from papergrain_backend import manifest
+from papergrain_backend.jobs import Job, derived_id, natural_key
+from papergrain_backend.kinds import Kind
+from papergrain_client import Client
+from papergrain_client.client import text_name
+
+from . import display, outputs
+from .inputs import Item
+from .line import Line
+
+
+@dataclass(frozen=True)
+class Delivery:
+    folder: Path
+    overwrite: bool
+    as_json: bool
+
+    def show(self, job: Job, saved: list[Path]) -> None:
+        if self.as_json:
+            display.print_json(job.model_dump(mode="json") | {"saved": [text_name(str(path)) for path in saved]})
+        else:
+            display.job_line(job, saved)
+
+
+def run(kind: Kind, parameters: dict[str, Any], items: list[Item], sources: list[Path], delivery: Delivery) -> bool:
+    """Returns whether every job succeeded. Several items go as a batch, which an interrupted run finds again."""
+    client, batch, ticket = Client(), None, None
+    if len(items) > 1:
+        places = [str(path.resolve()) for path in (*sources, delivery.folder)]
+        run_id = derived_id(client.url, kind.name, repr(sorted(parameters.items())), places)
+        ticket = platformdirs.user_state_path("papergrain") / "runs" / run_id
+        if ticket.exists():
+            display.say("Going on with the run that was interrupted.")
+        else:
+            outputs.write(ticket, secrets.token_hex(16).encode())
+        title = text_name(f"{kind.name} {sources[0].resolve().name}") if sources else kind.name
+        batch = client.open_batch(title, idempotency_key=ticket.read_text())["id"]
+    line, jobs = Line(client, kind, parameters, batch), []
+    for item in items:
+        line.send(item)
+    try:
+        with _progress_bar(kind.name) as advance:
+            while line.busy:
+                for item, job in line.collect():
+                    base = delivery.folder / outputs.stem(item.name, job)
+                    delivery.show(job, outputs.save(client, job, base, overwrite=delivery.overwrite))
+                    jobs.append(job)
+                advance(line, len(jobs))
+    except KeyboardInterrupt:
+        if ticket:
+            display.say(f"Run the command again to go on, or stop the jobs with: papergrain batches cancel {batch}")
+        elif line.running and not line.running.ended:
+            display.say(f"The job goes on. Stop it with: papergrain jobs cancel {line.running.id}")
+        raise
+    line.close()
+    if line.batch:
+        _sum_up(jobs, line.batch, delivery)
+    elif not delivery.as_json:
+        display.details(jobs[0])
+    if ticket:
+        ticket.unlink(missing_ok=True)
+    return all(job.status == "succeeded" for job in jobs)
+
+
+def _sum_up(jobs: list[Job], batch: str, delivery: Delivery) -> None:
+    jobs.sort(key=lambda job: natural_key(job.name or ""))
+    path = delivery.folder / f"manifest-{batch[:8]}.csv"
+    outputs.write(path, manifest.to_csv(map(manifest.row, jobs)))
+    counts = Counter(job.status for job in jobs)
+    ends = [f"{counts['succeeded']} done", *(f"{counts[s]} {s}" for s in ("failed", "cancelled") if counts[s])]
+    display.say(f"{len(jobs)} sent: {', '.join(ends)}. Batch {batch}, manifest in {path}")
+    for job in jobs:
+        if job.error:
+            display.say(f"  {job.name}: {display.outcome(job)}")
+
+
+@contextmanager
+def _progress_bar(title: str) -> Iterator[Callable[[Line, int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda *_: None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (title, progress.BarColumn(), "{task.description}", progress.TimeElapsedColumn())
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
+        task = bar.add_task("sending", total=None)
+
+        def advance(line: Line, done: int) -> None:
+            if line.batch:
+                bar.update(task, total=line.total, completed=done, description=f"{done} of {line.total}")
+            elif job := line.running:
+                figures = "".join(f", {name} {value:.2f}" for name, value in job.interim.items())
+                bar.update(
+                    task, total=1 if job.progress else None, completed=job.progress, description=job.status + figures
+                )
+
+        yield advance

@@ -1,0 +1,27 @@
+"""Lists that come a page at a time."""
+
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from pydantic import Field
+
+from papergrain_backend.kinds.fields import Model, Request
+
+_Item = TypeVar("_Item")
+
+
+class Paging(Request):
+    limit: int = Field(50, ge=1, le=1000)
+    cursor: int = Field(0, ge=0, le=2**53, description="The `next` of the page before.")
+
+    def of(self, items: Sequence[_Item]) -> Sequence[_Item]:
+        return items[self.cursor : self.cursor + self.limit]
+
+    def after(self, total: int) -> int | None:
+        return self.cursor + self.limit if self.cursor + self.limit < total else None
+
+
+class Page(Model, Generic[_Item]):
+    items: list[_Item]
+    next: int | None = Field(None, description="The cursor of the next page, or null on the last.")
+    total: int | None = Field(None, description="How many there are on all pages, where that is known.")

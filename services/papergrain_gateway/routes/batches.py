@@ -1,0 +1,120 @@
+import secrets
+from typing import Literal
+
+from flask import Response
+from pydantic import Field
+
+from papergrain_backend import manifest
+from papergrain_backend.batches import Manifest
+from papergrain_backend.errors import ConflictError
+from papergrain_backend.jobs import Batch, Job, Status
+from papergrain_backend.kinds.fields import FileName, Model, Request
+
+from ..context import Context
+from ..paging import Page, Paging
+from ..routing import Router
+from ..submission import idempotent_id
+from .jobs import IDEMPOTENCY, Wait
+
+route = Router("Batches")
+
+
+class NewBatch(Request):
+    name: FileName | None = None
+
+
+class StatusFilter(Paging):
+    status: Status | None = None
+
+
+class Feed(Paging, Wait):
+    pass
+
+
+class Ends(Model):
+    batch: Batch
+    items: list[Job]
+    next: int = Field(description="The cursor from which to go on.")
+
+
+class ManifestFormat(Request):
+    format: Literal["json", "csv"] = "json"
+
+
+@route("POST /v1/batches", "submit", tokens=True, status=201, gives=Batch, openapi={"parameters": [IDEMPOTENCY]})
+def open_batch(context: Context, body: NewBatch) -> Response:
+    """Open a batch
+
+    Then start jobs with its id as `batch`, at any time.
+    """
+    batch_id = idempotent_id(context, "batch") or secrets.token_hex(16)
+    response = context.respond(context.backend.batches.open(batch_id, body.name, context.caller.owner), 201)
+    response.location = f"/v1/batches/{batch_id}"
+    return response
+
+
+@route("GET /v1/batches", "read")
+def list_batches(context: Context, query: Paging) -> Page[Batch]:
+    """List batches, newest first"""
+    batches, cursor = context.backend.batches.newest(query.cursor, query.limit)
+    return Page(items=batches, next=cursor)
+
+
+@route("GET /v1/batches/<id:id>", "read", tokens=True)
+def get_batch(context: Context, id: str, query: Wait) -> Batch:
+    """Read a batch's counts, or wait until it is finished"""
+    return context.waiting.until(id, query.seconds, lambda: context.batch(id), lambda batch: batch.status == "finished")
+
+
+@route("GET /v1/batches/<id:id>/jobs", "read", tokens=True)
+def list_batch_jobs(context: Context, id: str, query: StatusFilter) -> Page[Job]:
+    """List a batch's jobs in the natural order of their names"""
+    total = getattr(context.batch(id).counts, query.status or "total")
+    ids = context.backend.batches.job_ids(id, query.status, query.cursor, query.limit)
+    return Page(items=list(context.backend.ledger.get_all(ids)), next=query.after(total), total=total)
+
+
+@route("GET /v1/batches/<id:id>/ends", "read", tokens=True)
+def follow_batch(context: Context, id: str, query: Feed) -> Ends:
+    """Follow a batch's jobs as they end
+
+    With `wait`, answers as soon as there is one past the cursor.
+    """
+    context.batch(id)
+    ids = context.waiting.until(
+        id, query.seconds, lambda: context.backend.batches.ended_ids(id, query.cursor, query.limit), bool
+    )
+    jobs = [job for job in context.backend.ledger.get_all(ids) if job.ended]
+    return Ends(batch=context.batch(id), items=jobs, next=query.cursor + len(ids))
+
+
+@route("GET /v1/batches/<id:id>/manifest", "read", tokens=True, gives=Manifest, openapi={"content": {"text/csv": {}}})
+def get_manifest(context: Context, id: str, query: ManifestFormat) -> Manifest | Response:
+    """Read a batch's manifest
+
+    It outlives the batch's jobs. In the CSV, an apostrophe stands before text that a spreadsheet would convert.
+    """
+    found = context.backend.batches.manifest(context.batch(id).id)
+    if query.format == "json":
+        return found
+    headers = {"Content-Disposition": f"attachment; filename=manifest-{id[:8]}.csv"}
+    return Response(manifest.to_csv(found.rows), mimetype="text/csv", headers=headers)
+
+
+@route("POST /v1/batches/<id:id>/cancel", "submit", tokens=True)
+def cancel_batch(context: Context, id: str) -> Batch:
+    """Cancel the jobs of a batch that have not ended"""
+    context.batch(id)
+    context.backend.ledger.cancel(context.backend.batches.job_ids(id))
+    return context.batch(id)
+
+
+@route("POST /v1/batches/<id:id>/retry", "submit", tokens=True)
+def retry_batch(context: Context, id: str) -> Batch:
+    """Queue the failed jobs of a batch again, and no others"""
+    expected, failed = context.batch(id).counts.failed, context.backend.batches.job_ids(id, "failed")
+    if expected and not failed:
+        raise ConflictError("the batch's jobs have expired; send the files again")
+    context.backend.ledger.retry(failed)
+    context.backend.broker.replace_lost()
+    return context.batch(id)

@@ -1,0 +1,78 @@
+from functools import partial
+from itertools import chain
+
+from flask import Response, request
+from pydantic import Field
+
+from papergrain_backend import retention
+from papergrain_backend.files import KEPT
+from papergrain_backend.kinds.fields import FileName, Request
+from papergrain_backend.kinds.results import File
+from papergrain_backend.store import CHUNK_BYTES
+
+from ..context import Context
+from ..routing import Router
+from ..submission import Checksum
+
+route = Router("Files")
+
+BYTES = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+
+
+class Upload(Checksum):
+    name: FileName | None = Field(None, description="Jobs on this file take its name.")
+
+
+class Link(Request):
+    expires: int = Field(0, ge=0, le=2**53)
+    signature: str | None = Field(None, description="With `expires`, stands in for the key. Take both from a `url`.")
+
+
+@route("POST /v1/files", "submit", tokens=True, status=201, gives=File, openapi={"requestBody": {"content": BYTES}})
+def upload(context: Context, query: Upload) -> Response:
+    """Store a file
+
+    The body is the file itself, and its id is its SHA-256. To spare an upload, first ask `HEAD /v1/files/{id}`.
+    """
+    context.backend.files.check_size(request.content_length or 0)
+    chunks = iter(partial(request.stream.read, CHUNK_BYTES), b"")
+    file = context.backend.files.receive(chunks, query.sha256, request.content_length)
+    context.note_upload(file.id, query.name)
+    response = context.respond(file, 201)
+    response.location = f"/v1/files/{file.id}"
+    return response
+
+
+@route("GET /v1/files/<sha:id>", "anyone", openapi={"content": {"*/*": {}}, "security": [{"key": []}, {}]})
+def download(context: Context, id: str, query: Link) -> Response:
+    """Read a file
+
+    Needs a key or a signed link. The header `Papergrain-Kept` says whether the file is one that never expires.
+    """
+    if query.signature is None:
+        context.identified().require_own_file(id)
+    else:
+        context.access.check_link(id, query.expires, query.signature)
+    entry = context.backend.files.stat(id)
+    response = Response(mimetype=entry.media_type)
+    response.set_etag(id)
+    response.headers["Cache-Control"] = "private, max-age=3600, immutable"
+    response.headers["Papergrain-Kept"] = str(entry.key.startswith(KEPT)).lower()
+    if id in request.if_none_match:
+        response.status_code = 304
+        return response
+    if request.method == "GET":
+        # The first chunk is read now, while a fault of the store can still become a 503.
+        chunks = context.backend.files.stream(entry)
+        response.response = chain([next(chunks, b"")], chunks)
+    response.content_length = entry.size
+    return response
+
+
+@route("DELETE /v1/files/<sha:id>", "admin")
+def purge(context: Context, id: str) -> retention.Purged:
+    """Purge a file with everything made from it
+
+    Its jobs, their outputs, its captures in every library and the models that were trained on it all go.
+    """
+    return retention.purge(context.backend, id)

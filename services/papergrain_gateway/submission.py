@@ -1,0 +1,128 @@
+"""From a request, as JSON or as a form, to a job that the ledger can take."""
+
+import secrets
+from functools import partial
+from typing import Any
+
+from flask import request
+from pydantic import Field
+from werkzeug.datastructures import FileStorage
+
+from papergrain_backend.errors import BadParameterError, ForbiddenError, NotFoundError
+from papergrain_backend.jobs import derived_id
+from papergrain_backend.kinds import KINDS, Kind
+from papergrain_backend.kinds.fields import FileName, Id, Request, Sha256
+from papergrain_backend.kinds.parameters import MAX_FILES, Colorize, Compare, ManyImages, Match, Parameters
+from papergrain_backend.ledger import Submission
+from papergrain_backend.store import CHUNK_BYTES
+
+from .context import Context
+from .routing import MAX_BODY_BYTES, json_body, validated
+
+
+class Envelope(Request):
+    """What every job takes beside its kind and its parameters."""
+
+    name: FileName | None = Field(None, description="Default: the name under which the input was uploaded.")
+    batch: Id | None = Field(None, description="The batch to join. Sending one job to a batch twice makes one job.")
+
+
+class Checksum(Request):
+    sha256: Sha256 | None = Field(None, description="The gateway refuses the upload unless it has this checksum.")
+
+
+def read(context: Context) -> Submission:
+    values, uploads = _form(context) if request.mimetype.endswith(("form-data", "urlencoded")) else (json_body(), {})
+    kind = KINDS.get(str(values.pop("kind", None)))
+    if kind is None:
+        raise BadParameterError({"kind": f"must be one of {', '.join(KINDS)}"})
+    if kind.shared and context.caller.owner:
+        raise ForbiddenError(f"a browser token cannot start {kind.name}")
+    envelope = validated(Envelope, {field: values.pop(field) for field in Envelope.model_fields if field in values})
+    if "file" in uploads and kind.main_input:
+        uploads[kind.main_input] = uploads.pop("file") + uploads.get(kind.main_input, [])
+    names = _store_uploads(context, kind, values, uploads) if uploads else {}
+    parameters = validated(kind.parameters, values)
+    _check_references(context, parameters, set(names), envelope.batch)
+
+    file_ids = [file_id for ids in parameters.files().values() for file_id in ids]
+    names = context.upload_names([file_id for file_id in file_ids if file_id not in names]) | names
+    name = envelope.name
+    if isinstance(parameters, ManyImages):
+        parameters.names = {file_id: name for file_id, name in names.items() if name} | parameters.names
+        name = name or getattr(parameters, "library", None) or f"{len(file_ids)} files"
+    elif name is None:
+        name = names.get(getattr(parameters, kind.main_input, "")) or None
+    in_batch = envelope.batch and derived_id(envelope.batch, kind.name, name, parameters.model_dump(exclude={"names"}))
+    job_id = in_batch or idempotent_id(context, "job") or secrets.token_hex(16)
+    return Submission(job_id, kind, parameters, name, envelope.batch, context.caller.owner)
+
+
+def idempotent_id(context: Context, resource: str) -> str | None:
+    key = request.headers.get("Idempotency-Key")
+    return derived_id(resource, context.caller.identity, key) if key else None
+
+
+def _form(context: Context) -> tuple[dict[str, Any], dict[str, list[FileStorage]]]:
+    context.backend.files.check_size((request.content_length or 0) - MAX_BODY_BYTES)
+    request.max_content_length = context.backend.settings.max_bytes + MAX_BODY_BYTES
+    request.max_form_memory_size, request.max_form_parts = MAX_BODY_BYTES, 2 * MAX_FILES
+    # Browsers send an empty field for each input that was left alone.
+    fields = {field: [value for value in values if value] for field, values in request.form.lists()}
+    files = {field: [file for file in files if file.filename] for field, files in request.files.lists()}
+    values = {field: values[0] if len(values) == 1 else values for field, values in fields.items() if values}
+    return values, {field: chosen for field, chosen in files.items() if chosen}
+
+
+def _store_uploads(
+    context: Context, kind: Kind, values: dict[str, Any], uploads: dict[str, list[FileStorage]]
+) -> dict[str, str]:
+    """Store a form's files and put their ids among the values. Returns their names by id."""
+    checksum = validated(Checksum, {"sha256": values.pop("sha256", None)}).sha256
+    for field, files in uploads.items():
+        if field not in kind.parameters.inputs():
+            raise BadParameterError({field: f"{kind.name} takes no such file"})
+        if field in values:
+            raise BadParameterError({field: "give either a file or an id"})
+        if len(files) > 1 and not kind.many:
+            raise BadParameterError({field: f"{kind.name} takes one file; send a job for each, in a batch"})
+        for file in files:
+            validated(Envelope, {"name": file.filename})
+
+    def with_ids(ids: dict[str, list[str]]) -> dict[str, Any]:
+        return {field: found if kind.many else found[0] for field, found in ids.items()}
+
+    # A request that will be refused must not leave files behind, since uploads never expire.
+    stand_ins = with_ids({field: ["0" * 64] * len(files) for field, files in uploads.items()})
+    _check_references(context, validated(kind.parameters, values | stand_ins), {"0" * 64}, None)
+    ids: dict[str, list[str]] = {}
+    names = {}
+    for field, files in uploads.items():
+        for file in files:
+            chunks = iter(partial(file.stream.read, CHUNK_BYTES), b"")
+            stored = context.backend.files.receive(chunks, checksum if field == kind.main_input else None)
+            ids.setdefault(field, []).append(stored.id)
+            names[stored.id] = str(file.filename)
+            context.note_upload(stored.id, file.filename)
+    values |= with_ids(ids)
+    return names
+
+
+def _check_references(context: Context, parameters: Parameters, fresh: set[str], batch: str | None) -> None:
+    backend, field = context.backend, ""
+    try:
+        for field, file_ids in parameters.files().items():  # noqa: B007
+            for file_id in set(file_ids) - fresh:
+                context.require_own_file(file_id)
+                backend.files.stat(file_id)
+        if isinstance(parameters, Match | Compare) and parameters.library:
+            field = "library"
+            backend.libraries.epoch(parameters.library)
+        if isinstance(parameters, Colorize) and parameters.model:
+            field = "model"
+            backend.models.get(parameters.model)
+        if batch and context.caller.owner:
+            field = "batch"
+            context.batch(batch)
+    except NotFoundError as error:
+        raise BadParameterError({field: str(error)}) from None

@@ -1,0 +1,143 @@
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+import papergrain as pg
+from papergrain.errors import BadParameterError
+from papergrain.identification import VERSIONS
+from papergrain_backend.errors import NotFoundError, UnavailableError
+from papergrain_backend.jobs import derived_id, natural_key
+from papergrain_backend.kinds import parameters as takes
+from papergrain_backend.kinds import results as gives
+from papergrain_backend.manifest import spreadsheet
+
+from ..captures import current_index, magnification, measure
+from ..indexes import Index
+from ..work import Work
+
+
+@dataclass(frozen=True)
+class _Item:
+    features: pg.Features
+    name: str
+    image: str
+    page: int | None
+    label: str | None
+    capture: str | None = None
+
+
+def match(work: Work, given: takes.Match) -> gives.Matched:
+    libraries, index, scan = work.backend.libraries, current_index(work, given.library), work.scan(given)
+    own, scale = magnification(scan, given.um_per_pixel), libraries.scale(given.library)
+    measured = measure(scan, given.region, own, scale)
+    found = index.collection.match(
+        measured.features,
+        method=given.method,
+        top=given.top,
+        among=index.among(given.maker, given.year_from, given.year_to),
+        familiar_rig=given.rig is None or index.knows(given.rig),
+    )
+    nearest = libraries.captures(given.library, [index.ids[one.row] for one in found.matches])
+    papers = libraries.papers(given.library, [one.paper for one in found.matches])
+    if not len(nearest) == len(papers) == len(found.matches):
+        raise UnavailableError("the library changed during the search")
+    if own and not scale:
+        message = f"The library states no magnification, and was taken to have the capture's {own:g} µm a pixel."
+        measured.warnings.append(gives.Note(code="unknown-scale", message=message))
+    return gives.Matched(
+        method=given.method,
+        version=VERSIONS[given.method],
+        verdict=found.verdict,
+        grounds=gives.Grounds(**asdict(found.grounds)),
+        matches=[
+            gives.Candidate(paper=one.paper, distance=one.distance, metadata=paper.metadata, capture=capture)
+            for one, paper, capture in zip(found.matches, papers, nearest, strict=True)
+        ],
+        library=index.state(scale),
+        scales=measured.features.scales.tolist(),
+        relative_areas=measured.features.relative_areas.tolist(),
+        checks=gives.Checks(**asdict(measured.features.checks)),
+        warnings=measured.warnings,
+        um_per_pixel=own,
+    )
+
+
+def compare(work: Work, given: takes.Compare) -> gives.Comparison:
+    state = None
+    if given.library:
+        index = current_index(work, given.library)
+        state = index.state(work.backend.libraries.scale(given.library))
+        items, available, warnings = _captures(work, given, index)
+    else:
+        items, available, warnings = _prints(work, given)
+    if len(items) < 2:
+        raise BadParameterError("Comparing needs at least two captures.")
+    if len(items) < available:
+        message = f"{len(items)} of {available} captures were compared, since a matrix holds at most {given.limit}."
+        warnings.append(gives.Note(code="subset", message=message))
+    items.sort(key=lambda item: (item.label is None, natural_key(item.label or ""), natural_key(item.name)))
+    features, labels = [item.features for item in items], [item.label for item in items]
+    distances = pg.distances(features, method=given.method)
+    scores, groups = pg.retrieval(distances, labels), pg.group(distances, method=given.method).tolist()
+    if not any(labels):
+        # With nothing known, the picture shows the groups as blocks.
+        order = sorted(range(len(items)), key=groups.__getitem__)
+        items, features, groups = ([column[i] for i in order] for column in (items, features, groups))
+        distances = distances[order][:, order]
+    shown = [item.label or f"group {group + 1}" for item, group in zip(items, groups, strict=True)]
+    lines = ([item.name, item.label, *row.round(6).tolist()] for item, row in zip(items, distances, strict=True))
+    table = spreadsheet(["name", given.level, *(item.name for item in items)], lines)
+    return gives.Comparison(
+        method=given.method,
+        version=VERSIONS[given.method],
+        level=given.level,
+        **(scores._asdict() if scores else dict.fromkeys(("p_at_1", "mrr", "map"))),
+        items=[gives.Compared(**vars(item), group=group + 1) for item, group in zip(items, groups, strict=True)],
+        available=available,
+        library=state,
+        warnings=warnings,
+        files={
+            "distances": work.backend.files.save(table, "text/csv"),
+            "affinity": work.save_picture(pg.affinity_picture(distances, shown)),
+            "matrix": work.save_picture(pg.affinity_picture(distances)),
+            "curves": work.save_picture(pg.curves_picture(features, shown)),
+        },
+    )
+
+
+def _captures(work: Work, given: takes.Compare, index: Index) -> tuple[list[_Item], int, list[gives.Note]]:
+    papers = {capture_id: facts.paper for capture_id, (facts, _) in index.entries.items()}
+    if given.papers:
+        if unknown := (wanted := set(given.papers)) - set(papers.values()):
+            raise NotFoundError(f"there is no paper {min(unknown)!r} in {index.name!r}")
+        papers = {capture_id: paper for capture_id, paper in papers.items() if paper in wanted}
+    ids = list(papers)
+    chosen = [ids[i] for i in _subset(ids, list(papers.values()), given.limit)]
+    items = []
+    for capture in work.backend.libraries.captures(index.name, chosen):
+        within = {"paper": [], "package": [capture.package], "sheet": [capture.package, capture.sheet]}[given.level]
+        label = None if within and within[-1] is None else " / ".join(filter(None, [capture.paper, *within]))
+        features = pg.Features.from_bytes(index.entries[capture.id][1])
+        items.append(_Item(features, capture.name or capture.id, capture.image.id, capture.page, label, capture.id))
+    return items, len(ids), []
+
+
+def _prints(work: Work, given: takes.Compare) -> tuple[list[_Item], int, list[gives.Note]]:
+    images = given.images or []
+    labels = given.labels or [None] * len(images)
+    chosen, scale = _subset(images, labels, given.limit), None
+    items, warnings = [], []
+    for done, i in enumerate(chosen):
+        for page, scan in work.pages(images[i], given.names.get(images[i], images[i])):
+            own = magnification(scan, None)
+            measured = measure(scan, None, own, scale := scale or own)
+            items.append(_Item(measured.features, str(scan.name), images[i], page, labels[i]))
+            warnings += [gives.Note(code=n.code, message=f"{scan.name}: {n.message}") for n in measured.warnings]
+            work.lease.progress(0.9 * done / len(chosen))
+    work.subject = None
+    return items[: given.limit], len(items) + len(images) - len(chosen), warnings
+
+
+def _subset(ids: Sequence[str], papers: Sequence[str | None], limit: int) -> list[int]:
+    """The places of at most `limit` captures: whole papers, in an order that is random but always the same."""
+    lots = {paper: derived_id(paper) for paper in set(papers)}
+    return sorted(sorted(range(len(ids)), key=lambda i: (lots[papers[i]], ids[i]))[:limit])

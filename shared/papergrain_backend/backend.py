@@ -1,0 +1,54 @@
+"""One process's connections, and everything that stands on them."""
+
+from typing import Any
+
+from redis import BlockingConnectionPool, Redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from .batches import Batches
+from .broker import SOCKET_SECONDS, Broker
+from .files import Files
+from .keys import Keys
+from .ledger import Ledger
+from .libraries import Libraries
+from .models import Models
+from .roster import Roster
+from .settings import Settings
+from .store import Store
+
+
+class Backend:
+    """Make one in each process, after any fork."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.redis = connect_redis(settings)
+        self.store = Store(settings)
+        self.files = Files(self.store, settings.max_bytes)
+        self.ledger = Ledger(self.redis, settings)
+        self.broker = Broker(self.redis, settings)
+        self.batches = Batches(self.redis, self.store, self.ledger)
+        self.libraries = Libraries(self.redis, self.store)
+        self.models = Models(self.store)
+        self.keys = Keys(self.redis, self.store)
+        self.roster = Roster(self.redis, settings.lease_seconds)
+
+
+def connect_redis(settings: Settings) -> Redis:
+    url = settings.redis_url.get_secret_value()
+    tls: dict[str, Any] = (
+        {"ssl_ca_certs": str(settings.ca_file)} if settings.ca_file and url.startswith("rediss:") else {}
+    )
+    pool = BlockingConnectionPool.from_url(
+        url,
+        max_connections=64,
+        timeout=SOCKET_SECONDS,
+        socket_timeout=SOCKET_SECONDS,
+        socket_connect_timeout=SOCKET_SECONDS,
+        # The one retry replaces a pooled connection that a restart has closed.
+        retry=Retry(NoBackoff(), 1),
+        protocol=2,
+        **tls,
+    )
+    return Redis.from_pool(pool)

@@ -1,0 +1,67 @@
+"""Celery's part: waking workers.
+
+No Celery setting guarantees that a message arrives exactly once, so a message is only a ticket that says "take the
+next job of this lane from the ledger". A spare ticket finds nothing, and a lost one is made up by `replace_lost`.
+"""
+
+import logging
+import ssl
+
+from celery import Celery
+from kombu.exceptions import OperationalError
+from redis import Redis
+
+from .lanes import LANES
+from .settings import Settings
+
+TASK = "papergrain.take"
+SOCKET_SECONDS = 2
+
+log = logging.getLogger(__name__)
+
+
+def celery_app(settings: Settings) -> Celery:
+    url = settings.redis_url.get_secret_value()
+    tls = {"ssl_cert_reqs": ssl.CERT_REQUIRED, "ssl_ca_certs": settings.ca_file and str(settings.ca_file)}
+    app = Celery("papergrain", set_as_current=False)
+    app.conf.update(
+        broker_url=url,
+        broker_use_ssl=tls if url.startswith("rediss:") else None,
+        broker_transport_options={
+            "ack_emulation": False,
+            "priority_steps": [0],
+            "socket_timeout": SOCKET_SECONDS,
+            "socket_connect_timeout": SOCKET_SECONDS,
+            "health_check_interval": 5,
+            "max_retries": 0,
+        },
+        # A consumer that loses Redis exits and is forked anew, since one that reconnects can stay deaf.
+        broker_connection_retry=False,
+        broker_connection_retry_on_startup=False,
+        accept_content=["json"],
+        task_ignore_result=True,
+        task_publish_retry=False,
+        worker_prefetch_multiplier=1,
+    )
+    return app
+
+
+class Broker:
+    def __init__(self, redis: Redis, settings: Settings) -> None:
+        self._redis, self.app = redis, celery_app(settings)
+
+    def wake(self, lane: str, tickets: int = 1) -> None:
+        try:
+            for _ in range(tickets):
+                self.app.send_task(TASK, (lane,), queue=lane, ignore_result=True)
+        except (OperationalError, OSError):
+            log.warning("a ticket for %s was not sent, and will be made up", lane)
+
+    def replace_lost(self) -> None:
+        """Give each lane as many tickets as it has waiting jobs."""
+        pipe = self._redis.pipeline()
+        for lane in LANES:
+            pipe.zcard(f"waiting:{lane}").llen(lane)
+        counts = pipe.execute()
+        for lane, jobs, tickets in zip(LANES, counts[::2], counts[1::2], strict=True):
+            self.wake(lane, min(jobs - tickets, 500))

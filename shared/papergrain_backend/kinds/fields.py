@@ -1,0 +1,86 @@
+"""The types that parameters, results and records are made of."""
+
+import json
+import unicodedata
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+
+class Model(BaseModel):
+    # Validators are built on first use, which keeps the command line's start short.
+    model_config = ConfigDict(defer_build=True, allow_inf_nan=False)
+
+
+class Request(Model):
+    """What a user sends. A misspelt field is an error, never ignored."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+@dataclass(frozen=True)
+class Input:
+    """Marks a parameter that names stored files. Forms and the command line take the files themselves."""
+
+
+def _tidy(value: Any) -> Any:
+    """One spelling for a label, whether macOS, a spreadsheet or a keyboard wrote it."""
+    if isinstance(value, int) and not isinstance(value, bool):
+        return str(value)
+    return " ".join(unicodedata.normalize("NFC", value).split()) if isinstance(value, str) else value
+
+
+def _no_dots_alone(value: str) -> str:
+    if any(part in (".", "..") for part in value.split("/")):
+        raise ValueError("'.' and '..' cannot stand in a URL's path; choose another name")
+    return value
+
+
+def _from_text(value: Any) -> Any:
+    """Forms and the command line give a list as `1,2,3`."""
+    return value.strip("[] ").split(",") if isinstance(value, str) else value
+
+
+def _from_json(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
+
+
+def _lower(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+_PRINTABLE = r"^[^\x00-\x1f\x7f]*$"
+Listed, Nested, Lowered = BeforeValidator(_from_text), BeforeValidator(_from_json), BeforeValidator(_lower)
+
+Sha256 = Annotated[str, StringConstraints(pattern="^[0-9a-f]{64}$"), Lowered]
+Id = Annotated[str, StringConstraints(pattern="^[0-9a-f]{32}$")]
+FileName = Annotated[str, StringConstraints(min_length=1, max_length=1024)]
+Label = Annotated[str, StringConstraints(min_length=1, max_length=200, pattern=_PRINTABLE), BeforeValidator(_tidy)]
+PaperName = Annotated[Label, AfterValidator(_no_dots_alone)]
+LibraryName = Annotated[
+    str,
+    StringConstraints(max_length=100, pattern=r"^[^\x00-\x20\x7f/\\.][^\x00-\x1f\x7f/\\]*$"),
+    BeforeValidator(_tidy),
+]
+Descriptor = Annotated[str, StringConstraints(pattern="^([0-9a-f]{80}|[0-9a-f]{64})$"), Lowered]
+Value = Annotated[str, StringConstraints(max_length=4000)] | int | float | bool | None
+Metadata = Annotated[dict[Label, Value], Field(max_length=100), Nested]
+Coordinate = Annotated[int, Field(ge=0, le=2**31)]
+Region = Annotated[list[Coordinate], Field(min_length=4, max_length=4), Listed]
+
+Identification = Literal["fingerprint", "area-scale"]
+Synthesis = Literal["grain", "classic"]
+Format = Literal["png", "tiff", "jpeg", "webp"]
+Level = Literal["paper", "package", "sheet"]
+Simulated = Literal[
+    "fibre-fine", "fibre-medium", "fibre-coarse", "stipple-fine", "stipple-medium", "stipple-coarse",
+    "ribbed-narrow", "ribbed-medium", "ribbed-wide", "gloss-smooth", "gloss-satin", "gloss-pearl",
+    "written-page", "blank-page",
+]  # fmt: skip
+
+
+def plain(schema: dict[str, Any]) -> dict[str, Any]:
+    """An optional field's JSON Schema without its null, for places where a value is text or absent."""
+    merged = schema | schema.get("anyOf", [{}])[0]
+    return {key: value for key, value in merged.items() if key != "anyOf" and value is not None}

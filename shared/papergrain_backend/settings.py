@@ -1,0 +1,52 @@
+"""Settings, read from `PAPERGRAIN_*` environment variables."""
+
+from typing import Annotated
+
+from pydantic import BeforeValidator, ByteSize, Field, FilePath, HttpUrl, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+DAY = 86_400
+
+
+def _split(value: str | list[str]) -> list[str]:
+    return [part.rstrip("/") for part in value.replace(",", " ").split()] if isinstance(value, str) else value
+
+
+class Settings(BaseSettings):
+    """What gateways and workers both need. No secret has a default."""
+
+    model_config = SettingsConfigDict(env_prefix="PAPERGRAIN_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    redis_url: SecretStr
+    s3_url: HttpUrl
+    s3_access_key: SecretStr
+    s3_secret_key: SecretStr
+    s3_bucket: str = "papergrain"
+    s3_region: str = "us-east-1"
+    ca_file: FilePath | None = None
+
+    max_bytes: ByteSize = ByteSize(2 * 1024**3)
+    max_pixels: PositiveInt = 300_000_000
+    queue_limit: PositiveInt = 10_000
+    retention_days: PositiveFloat = 30
+    lease_seconds: PositiveFloat = 10
+
+    @property
+    def retention_seconds(self) -> float:
+        return self.retention_days * DAY
+
+    @property
+    def beat_seconds(self) -> float:
+        """How often a lease is renewed. Four renewals in a row may fail."""
+        return self.lease_seconds / 5
+
+
+class GatewaySettings(Settings):
+    api_key: SecretStr = Field(min_length=1)
+    secret: SecretStr = Field(min_length=16)
+    origins: Annotated[list[str], NoDecode, BeforeValidator(_split)] = []
+    link_seconds: PositiveInt = 3600
+
+
+class WorkerSettings(Settings):
+    worker_memory: ByteSize | None = None

@@ -1,0 +1,215 @@
+"""The client. Jobs, batches and records are the API's own JSON, as dictionaries."""
+
+import hashlib
+import io
+import json
+import os
+import random
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any, Self
+from urllib.parse import quote, urlencode
+
+import urllib3
+
+from .connection import resolve
+from .errors import ApiError, JobFailedError, NotConnectedError, PapergrainError
+
+Json = dict[str, Any]
+
+POLL_SECONDS = 25  # below the idle limits of common proxies
+_CHUNK = 1 << 20
+
+
+class Client:
+    """Safe to share between threads.
+
+    A full queue is waited out for as long as it takes. Once the service has answered, an outage is waited out for
+    `patience` seconds. Every request is safe to repeat, so neither makes a job twice.
+    """
+
+    def __init__(self, url: str | None = None, key: str | None = None, *, patience: float = 120) -> None:
+        self.url, key = resolve(url, key)
+        self._headers, self._patience, self._reached = {"Authorization": f"Bearer {key}"}, patience, False
+        timeout = urllib3.Timeout(connect=30, read=600)
+        self._http = urllib3.PoolManager(maxsize=16, retries=False, timeout=timeout, blocksize=_CHUNK)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._http.clear()
+
+    def upload(self, source: str | os.PathLike[str] | bytes, name: str | None = None) -> str:
+        """Store a file unless the service already has it. Returns its id."""
+        with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+            # The gateway would refuse too, but by closing the connection in the middle of the upload.
+            if (size := file.seek(0, os.SEEK_END)) > self._max_bytes:
+                detail = f"the file has {size:,} bytes, and the limit is {self._max_bytes:,}"
+                raise ApiError(413, {"code": "too-large", "detail": detail})
+            file.seek(0)
+            file_id = hashlib.file_digest(file, "sha256").hexdigest()
+            if not self._keeps(file_id):
+                name = name or (None if isinstance(source, bytes) else text_name(Path(source).name))
+                path = _address("/v1/files", sha256=file_id, name=name)
+                self._send("POST", path, file, {"Content-Length": str(file.tell())})
+        return file_id
+
+    def download(self, file: Json | str, path: str | os.PathLike[str] | None = None) -> bytes:
+        """A file's content, checked against its id. With `path` it is also written there, if that is free."""
+        file_id = file if isinstance(file, str) else file["id"]
+        data = self._send("GET", f"/v1/files/{file_id}").data
+        if hashlib.sha256(data).hexdigest() != file_id:
+            raise PapergrainError(f"the file {file_id} arrived damaged")
+        if path is not None:
+            with Path(path).open("xb") as target:
+                target.write(data)
+        return data
+
+    def submit(self, kind: str, *, idempotency_key: str | None = None, wait: float = 0, **parameters: Any) -> Json:
+        """Start a job. A `Path` or `bytes` among the parameters is uploaded, and a result's file stands for its id."""
+        names: dict[str, str] = {}
+
+        def resolved(value: Any) -> Any:
+            if isinstance(value, list | tuple):
+                return [resolved(item) for item in value]
+            if isinstance(value, os.PathLike):
+                file_id = self.upload(value)
+                names[file_id] = text_name(Path(value).name)
+                return file_id
+            if isinstance(value, dict) and value.keys() >= {"id", "bytes", "url"}:
+                return value["id"]
+            return self.upload(value) if isinstance(value, bytes) else value
+
+        body = {field: resolved(value) for field, value in parameters.items() if value is not None}
+        if names and any(isinstance(body.get(field), list) for field in ("images", "originals", "results")):
+            body["names"] = names | body.get("names", {})
+        elif main := next((body[field] for field in ("image", "page", "descriptor") if field in body), None):
+            body.setdefault("name", names.get(main))
+        return self._create(_address("/v1/jobs", wait=wait or None), {"kind": kind, **body}, idempotency_key)
+
+    def job(self, job_id: str, wait: float = 0) -> Json:
+        return self.get("jobs", job_id, wait=wait or None)
+
+    def wait(self, job: Json | str, timeout: float | None = None) -> Json:
+        """The job once it has ended, however it ended. Raises TimeoutError after `timeout` seconds."""
+        deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+        state = self.job(job) if isinstance(job, str) else job
+        while state["status"] in ("queued", "running"):
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError(f"the job {state['id']} is still {state['status']}")
+            state = self.job(state["id"], min(left, POLL_SECONDS))
+        return state
+
+    def run(self, kind: str, **parameters: Any) -> Json:
+        """Start a job and return its result. Raises JobFailedError unless it succeeds."""
+        job = self.wait(self.submit(kind, wait=POLL_SECONDS, **parameters))
+        if job["status"] != "succeeded":
+            raise JobFailedError(job)
+        return dict(job["result"])
+
+    def open_batch(self, name: str | None = None, *, idempotency_key: str | None = None) -> Json:
+        return self._create("/v1/batches", {"name": name}, idempotency_key)
+
+    def get(self, *path: str, **query: Any) -> Json:
+        """Read anything under /v1, such as `get("libraries", "prints", "papers", "Velox")`."""
+        return self._json("GET", _address(_path(path), **query))
+
+    def each(self, *path: str, **query: Any) -> Iterator[Json]:
+        """The items on all pages of a list, such as `each("jobs", status="failed")`."""
+        cursor: int | None = 0
+        while cursor is not None:
+            page = self.get(*path, **{"limit": 200, **query}, cursor=cursor)
+            yield from page["items"]
+            cursor = page["next"]
+
+    def post(self, *path: str, **body: Any) -> Json:
+        """Such as `post("jobs", job_id, "cancel")`."""
+        return self._json("POST", _path(path), body)
+
+    def patch(self, *path: str, **body: Any) -> Json:
+        return self._json("PATCH", _path(path), body)
+
+    def delete(self, *path: str) -> Json:
+        return self._json("DELETE", _path(path))
+
+    def manifest(self, batch_id: str) -> bytes:
+        """A batch's manifest as CSV."""
+        return self._send("GET", _address(_path(("batches", batch_id, "manifest")), format="csv")).data
+
+    @cached_property
+    def _max_bytes(self) -> int:
+        return int(self.get("limits")["max_bytes"])
+
+    def _keeps(self, file_id: str) -> bool:
+        """An output with the same bytes does not count, since it will expire."""
+        try:
+            return self._send("HEAD", f"/v1/files/{file_id}").headers.get("Papergrain-Kept") == "true"
+        except ApiError:
+            return False
+
+    def _create(self, path: str, body: Json, idempotency_key: str | None) -> Json:
+        return self._json("POST", path, body, {"Idempotency-Key": quote(idempotency_key or secrets.token_hex(16))})
+
+    def _json(self, method: str, path: str, body: Json | None = None, headers: dict[str, str] | None = None) -> Json:
+        content = None if body is None else json.dumps(body).encode()
+        data = self._send(method, path, content, {"Content-Type": "application/json", **(headers or {})}).data
+        return dict(json.loads(data or "{}"))
+
+    def _send(
+        self, method: str, path: str, body: bytes | IO[bytes] | None = None, headers: dict[str, str] | None = None
+    ) -> urllib3.BaseHTTPResponse:
+        deadline = None
+        while True:
+            if body is not None and not isinstance(body, bytes):
+                body.seek(0)
+            error: PapergrainError
+            try:
+                response = self._http.urlopen(
+                    method, self.url + path, body=body, headers=self._headers | (headers or {}), redirect=False
+                )
+            except urllib3.exceptions.HTTPError as fault:
+                status, pause = 503, 0.5
+                error = NotConnectedError(f"{self.url} does not answer ({type(fault).__name__}); is the service up?")
+            else:
+                self._reached = True
+                if response.status < 300:
+                    return response
+                status, pause, error = response.status, _retry_after(response), _refusal(response)
+            if status == 429:
+                deadline = None
+            else:
+                deadline = deadline or time.monotonic() + self._patience * self._reached
+                if status not in (502, 503, 504) or time.monotonic() >= deadline:
+                    raise error
+            time.sleep(pause * random.uniform(1, 1.3))
+
+
+def text_name(name: str) -> str:
+    """A file name that JSON can carry. Bytes that are no UTF-8 are spelt out, as in \\xe9."""
+    return os.fsencode(name).decode("utf-8", "backslashreplace")
+
+
+def _path(parts: tuple[str, ...]) -> str:
+    return "/v1/" + "/".join(quote(part, safe="") for part in parts)
+
+
+def _address(path: str, **query: Any) -> str:
+    given = {name: value for name, value in query.items() if value is not None}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def _retry_after(response: urllib3.BaseHTTPResponse) -> float:
+    given = response.headers.get("Retry-After", "")
+    return float(given) if given.isdigit() else 1
+
+
+def _refusal(response: urllib3.BaseHTTPResponse) -> ApiError:
+    problem = {}
+    with suppress(ValueError, TypeError):  # a proxy's own error page
+        problem = dict(json.loads(response.data))
+    return ApiError(response.status, problem)
