@@ -24,6 +24,7 @@ MODELS = Path(colorization.__file__).parent / "models"
 PATCH = 192
 PATCHES_A_PAGE = 8
 GENERATED = 16
+BLUE_SHARE = 0.15
 
 
 def licensed_files(folders: Iterable[Path]) -> list[Path]:
@@ -55,7 +56,7 @@ def bare_patches(scan: Pixels, rng: np.random.Generator) -> Iterator[Pixels]:
 def rescanned(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     """With another tint and contrast, and with a sensor's noise in each channel.
 
-    The licensed scans are all JPEG, which has smoothed their colour, and none is of blue or pink paper.
+    The licensed scans are all JPEG, which has smoothed their colour, and nearly all are of cream or brown paper.
     """
     mean = pixels.mean(axis=(0, 1))
     grain = pixels - mean
@@ -65,6 +66,8 @@ def rescanned(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     noise = ndimage.gaussian_filter(rng.standard_normal(pixels.shape), (blur, blur, 0))
     noise *= rng.uniform(0, 0.7) * rng.uniform(0.8, 1.3, 3) * np.median(np.abs(grain)) * 1.5 / noise.std()
     tint = rng.uniform(0.8, 1) * np.exp(rng.normal(0, (0.04, 0, 0.06)))
+    if rng.random() < BLUE_SHARE:
+        tint *= mean[::-1] / mean
     return np.rint((mean + grain) * tint + noise).clip(0, 255).astype(np.uint8)
 
 

@@ -9,6 +9,8 @@ from papergrain.synthesis import Explanation, describe, explain
 
 _STRIP_PIXELS = 1 << 22
 _COUNTED_PIXELS = 1 << 18
+_SAME_LEVEL = 0.5
+_SAME_IN_DEVIATIONS = 0.25  # green alone cannot find quite the same bare paper as the colour scan did
 
 
 def split(image: Image, method: str = "grain") -> tuple[Pixels, bytes]:
@@ -36,9 +38,8 @@ def levelled(green: Pixels, paper: Explanation) -> Pixels:
     Another's is multiplied by one gain, as a change of the paper's reflectance would do, so black ink stays black.
     """
     same_size = green.shape == (paper.height, paper.width)
-    deviation = float(np.sqrt(paper.covariance[1][1]))
-    tolerance = 0.5 + (0.25 * deviation if same_size else 0)
-    if same_size and any(abs(level - paper.mean[1]) <= tolerance for level in _quick_levels(green, paper, deviation)):
+    tolerance = _SAME_LEVEL + (_SAME_IN_DEVIATIONS * _deviation(paper) if same_size else 0)
+    if same_size and _plainly_own(green, paper, tolerance):
         return green
     level = explain(describe(green)).mean[1]
     if abs(level - paper.mean[1]) <= tolerance or level < 1:
@@ -47,11 +48,15 @@ def levelled(green: Pixels, paper: Explanation) -> Pixels:
     return table[green]
 
 
-def _quick_levels(green: Pixels, paper: Explanation, deviation: float) -> list[float]:
-    """What the descriptor's level would be if this were its own plane, without the cost of finding the ink."""
-    if paper.method == "classic":
-        return [float(green.mean())]
+def _plainly_own(green: Pixels, paper: Explanation, tolerance: float) -> bool:
+    """Whether the plane is at the described level, as far as that shows without the cost of finding the ink."""
+    if paper.method == "classic":  # its mean is over every pixel
+        return bool(abs(green.mean() - paper.mean[1]) <= _SAME_LEVEL)
     step = int(np.sqrt(green.size / _COUNTED_PIXELS)) | 1
-    sample = green[::step, ::step]
-    near = sample[np.abs(sample - np.float32(paper.mean[1])) <= 3 * deviation + 1]
-    return [float(near.mean())] if near.size > sample.size / 4 else []
+    offsets = green[::step, ::step] - np.float32(paper.mean[1])
+    near = offsets[np.abs(offsets) <= 3 * _deviation(paper) + 1]
+    return near.size > offsets.size / 4 and bool(abs(near.mean()) <= tolerance)
+
+
+def _deviation(paper: Explanation) -> float:
+    return float(np.sqrt(paper.covariance[1][1]))

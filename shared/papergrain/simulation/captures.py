@@ -79,19 +79,15 @@ def capture(
 
 
 def _heights(surface: Surface, shape: tuple[int, int], random: np.random.Generator) -> Floats:
-    frequency = np.hypot(fft.fftfreq(shape[0])[:, None], fft.rfftfreq(shape[1])).astype(np.float32)
-
-    def smooth(field: Floats, size: float) -> Floats:
-        return np.asarray(fft.irfft2(fft.rfft2(field) * np.exp(-np.minimum(20 * (size * frequency) ** 2, 40)), shape))
-
     def noise() -> Floats:
         return random.standard_normal(shape, np.float32)
 
     layers = [(surface.tooth, smooth(noise(), surface.tooth_size))]
     if surface.fibres:
-        layers.append((surface.fibres, smooth(_fibres(shape, surface.fibre_width, random), surface.fibre_width)))
+        count, length = int(shape[0] * shape[1] / (130 * surface.fibre_width)), int(50 * surface.fibre_width)
+        layers.append((surface.fibres, smooth(felt(shape, count, length, np.pi, random), surface.fibre_width)))
     if surface.stipple:
-        ring = np.exp(-np.minimum(8 * (frequency * surface.stipple_pitch - 1) ** 2, 40))
+        ring = np.exp(-np.minimum(8 * (_frequencies(shape) * surface.stipple_pitch - 1) ** 2, 40))
         bumps = fft.irfft2(fft.rfft2(noise()) * ring, shape)
         layers.append((surface.stipple, np.tanh(0.7 * bumps / bumps.std() + 0.4)))  # pressed flat on top
     if surface.ribs:
@@ -105,15 +101,24 @@ def _heights(surface: Surface, shape: tuple[int, int], random: np.random.Generat
     return heights
 
 
-def _fibres(shape: tuple[int, int], width: float, random: np.random.Generator) -> Floats:
-    """A felt of gently bent lines, each about half a millimetre long."""
-    count = int(shape[0] * shape[1] / (130 * width))
-    bend = random.normal(0, 0.008, (count, 1)) * np.arange(int(50 * width))
-    heading = (random.uniform(0, 2 * np.pi, (count, 1)) + bend).astype(np.float32)
+def _frequencies(shape: tuple[int, ...]) -> Floats:
+    down, across = fft.fftfreq(shape[0]).astype(np.float32), fft.rfftfreq(shape[1]).astype(np.float32)
+    return np.asarray(np.sqrt(down[:, None] ** 2 + across**2))
+
+
+def smooth(field: Floats, sigma: float) -> Floats:
+    """A Gaussian blur that wraps around, and costs the same however wide it is."""
+    gain = np.exp(-np.minimum(2 * (np.pi * sigma * _frequencies(field.shape)) ** 2, 40))
+    return np.asarray(fft.irfft2(fft.rfft2(field) * gain, field.shape), np.float32)
+
+
+def felt(shape: tuple[int, int], count: int, length: int, disorder: float, random: np.random.Generator) -> Floats:
+    """Gently bent lines that wrap around. `disorder` is the spread of their directions, in radians."""
+    bend = random.normal(0, 0.8 / length, (count, 1)) * np.arange(length)
+    heading = (random.normal(0, disorder, (count, 1)) + bend).astype(np.float32)
     y, x = (
         (random.uniform(0, side, (count, 1)) + np.cumsum(step(heading), axis=1)).astype(np.intp) % side
         for side, step in zip(shape, (np.sin, np.cos), strict=True)
     )
-    thickness = random.uniform(0.4, 1, count).repeat(heading.shape[1])
-    felt = np.bincount((y * shape[1] + x).ravel(), thickness, shape[0] * shape[1])
-    return felt.reshape(shape).astype(np.float32)
+    thickness = random.uniform(0.4, 1, count).repeat(length)
+    return np.bincount((y * shape[1] + x).ravel(), thickness, shape[0] * shape[1]).reshape(shape).astype(np.float32)

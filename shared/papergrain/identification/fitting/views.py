@@ -1,0 +1,121 @@
+"""Generated surfaces, each seen several times with all that must not change its fingerprint."""
+
+import io
+from collections.abc import Iterator
+
+import numpy as np
+import PIL.Image
+from numpy.random import Generator
+from scipy import ndimage
+
+from ...arrays import Floats, Pixels
+from ...simulation.captures import smooth
+from .patterns import SIDE, between, pattern
+
+VIEWS = 4
+KIN = 6
+"""Surfaces in a row that share their main pattern, at other sizes or with other detail: the hard cases."""
+
+_FAMILIES = 12  # that draw on one stock of detail, since patterns cost more than views
+_VIEW = 192
+_Y, _X = np.indices((_VIEW, _VIEW), np.float32)
+
+
+def surfaces(seed: int) -> Iterator[list[Pixels]]:
+    """The `VIEWS` of each of some families of `KIN` surfaces."""
+    random = np.random.default_rng(seed)
+    stock = [pattern(random, between(random, 3, 20)) for _ in range(_FAMILIES)]
+
+    def detail() -> Floats:
+        return np.roll(stock[random.integers(len(stock))], random.integers(SIDE, size=2), (0, 1))
+
+    for _ in range(_FAMILIES):
+        size = between(random, 5, 56)
+        main = pattern(random, size)
+        for member in range(KIN):
+            if member % 2 == 0:
+                faint, look, zoom = random.random() < 0.3, random.integers(2**32), between(random, 0.65, 1)
+                heights = main + between(random, 0.1, 1) * detail() + between(random, 0.05, 0.7) * detail()
+                stain = detail() + random.uniform(0, 2) * detail()
+                hollows = np.minimum(heights - smooth(heights, size / 4), 0) * (random.uniform(0, 6) / size)
+                depth = between(random, 0.005, 0.08) if faint else between(random, 0.1, 0.8)
+                mottle = between(random, 0.003, 0.04) if faint else between(random, 0.01, 0.15)
+                shade = (stain * (mottle / stain.std()) + depth * hollows).clip(-2, 2)
+                maps = [PIL.Image.fromarray(np.pad(m, _VIEW, "wrap")) for m in (depth * heights, shade)]
+            else:
+                zoom *= between(random, 1.25, 1.6)
+            yield _views(maps, zoom, faint, np.random.default_rng(look), random)
+
+
+def _views(maps: list[PIL.Image.Image], zoom: float, faint: bool, rig: Generator, random: Generator) -> list[Pixels]:
+    """`rig` draws what all views share, and `random` how each departs from it. Faint paper is as a flatbed sees it."""
+    looseness = rig.uniform(0.1, 0.5) if faint else rig.uniform(0.3, 1.3)
+    azimuth, elevation, turn = rig.uniform(0, 7), rig.uniform(0.4, 1.2), rig.choice([0, rig.uniform(0, 7)])
+    gloss = between(rig, 0.05, 2) * (not faint and rig.random() < 0.7)
+    polish, ambient, spins = between(rig, 4, 60), between(rig, 0.05, 0.6), rig.random() < 0.3
+    focus, sharpening, noise = rig.uniform(0.3, 1.1), max(0, rig.uniform(-1.2, 1.2)), between(rig, 0.3, 2.5)
+    brightness, quality = rig.uniform(130, 240) if faint else rig.uniform(70, 160), rig.uniform(65, 130)
+
+    def varied(value: float, by: float) -> float:
+        return float(value * np.exp(random.normal(0, by * looseness)))
+
+    views = []
+    for _ in range(VIEWS):
+        angle = turn + (random.uniform(0, 7) if spins else random.normal(0, 0.04))
+        heights, shade = _place(maps, angle, varied(zoom, 0.02), abs(random.normal(0, 0.08 * looseness)), random)
+        down, right = np.gradient(heights * (varied(1, 0.15) / zoom))
+        around = azimuth + random.normal(0, 1.2 * looseness**2)
+        up = np.clip(elevation + random.normal(0, 0.35 * looseness), 0.25, 1.5)
+        lit = _facing(down, right, around, up)
+        seen = np.exp(shade * varied(1, 0.2)) * (ambient + lit.clip(0))
+        if gloss:
+            mirrored = _facing(down, right, around, (up + np.pi / 2) / 2).clip(0.1 ** (30 / polish))
+            seen += varied(gloss, 0.7) * mirrored**polish
+        seen = ndimage.gaussian_filter(seen, varied(focus, 0.15), truncate=3)
+        seen = (seen / seen.mean()) ** varied(1 / 1.8, 0.25)
+        if sharpening:
+            seen += sharpening * (seen - ndimage.uniform_filter(seen, 3))
+        seen *= varied(brightness, 0.05 if faint else 0.25)
+        seen += varied(noise, 0.2) * random.standard_normal(seen.shape, np.float32)
+        views.append(_mishandle(_save(seen, quality), random))
+    return views
+
+
+def _place(maps: list[PIL.Image.Image], angle: float, zoom: float, tilt: float, random: Generator) -> list[Floats]:
+    """A random spot of the maps, turned, magnified and foreshortened."""
+    cosine, sine, axis = np.cos(angle), np.sin(angle), random.normal(size=2)
+    matrix = zoom * np.array([[cosine, -sine], [sine, cosine]]) @ (np.eye(2) + tilt * np.outer(axis, axis) / (axis @ axis))
+    reach = np.abs(matrix).sum(axis=1) * _VIEW / 2 + 3
+    corner = random.uniform(reach, maps[0].width - reach) - matrix.sum(axis=1) * _VIEW / 2
+    terms = np.column_stack([matrix, corner]).ravel().tolist()
+    filters = PIL.Image.Resampling.BICUBIC, PIL.Image.Resampling.BILINEAR
+    affine = PIL.Image.Transform.AFFINE
+    return [np.asarray(m.transform((_VIEW, _VIEW), affine, terms, f)) for m, f in zip(maps, filters, strict=True)]
+
+
+def _facing(down: Floats, right: Floats, azimuth: float, elevation: float) -> Floats:
+    """The cosine between the surface's normal and a direction."""
+    x, y, z = np.float32([np.cos(elevation) * np.cos(azimuth), np.cos(elevation) * np.sin(azimuth), np.sin(elevation)])
+    return np.asarray((z - right * x - down * y) / np.sqrt(1 + right * right + down * down))
+
+
+def _save(grey: Floats, quality: float) -> Pixels:
+    """Eight bits, through JPEG if the quality is below 100."""
+    pixels = (grey + 0.5).clip(0, 255).astype(np.uint8)
+    if quality >= 100:
+        return pixels
+    file = io.BytesIO()
+    PIL.Image.fromarray(pixels).save(file, "jpeg", quality=int(quality))
+    return np.asarray(PIL.Image.open(file))
+
+
+def _mishandle(pixels: Pixels, random: Generator) -> Pixels:
+    """Now and then: other exposure, dust, a crop, and saving again."""
+    grey = pixels.astype(np.float32)
+    if random.random() < 0.25:
+        grey *= random.uniform(0.6, 1) * (1 - random.uniform(0, 0.3) * _X / _VIEW)
+    for _ in range(random.integers(1, 12) if random.random() < 0.2 else 0):
+        y, x = random.uniform(0, _VIEW, 2).tolist()
+        grey[(_Y - y) ** 2 + (_X - x) ** 2 < between(random, 1, 16)] = random.uniform(0, 255)
+    top, left = random.integers(1, 48, 2) if random.random() < 0.3 else (0, 0)
+    return _save(grey[top:, left:], random.uniform(70, 160))
