@@ -33,7 +33,7 @@ def distances(features: Sequence[Features], method: str = "fingerprint") -> Doub
         raise TooLargeError(f"A full matrix holds at most {MAX_COMPARED} captures, not {len(features)}. Use a subset.")
     if method == "area-scale" and len({tuple(one.scales) for one in features}) > 1:
         raise BadParameterError("These relative areas are at different scales. Compute them all with the same.")
-    rows = np.array([f.relative_areas if method == "area-scale" else f.fingerprint for f in features], np.float32)
+    rows = np.array([one.vector(method) for one in features], np.float32)
     columns, measure = rows.T.copy(), chi_squared if method == "area-scale" else separation
     result = np.zeros((len(rows), len(rows)))
     for i, row in enumerate(rows):

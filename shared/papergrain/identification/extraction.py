@@ -13,14 +13,12 @@ from ..errors import (
     BadParameterError,
     DamagedFileError,
     ScaleError,
-    SyntheticImageError,
-    TooSmallError,
     UnsupportedFileError,
 )
 from ..reading import Image, Region, Scan, as_scan
 from .area_scale import SCALES, checked_scales, relative_areas
 from .checks import Checks, check
-from .fingerprint import LENGTH, MIN_SIDE, fingerprint
+from .fingerprint import LENGTH, fingerprint
 
 Method = Literal["area-scale", "fingerprint"]
 
@@ -45,14 +43,23 @@ class Features:
 
     relative_areas: Doubles
     scales: NDArray[np.int64]
-    fingerprint: Floats
+    fingerprint: Floats | None
+    """None if only the relative areas were asked for."""
     checks: Checks
+
+    def vector(self, method: Method) -> Floats:
+        """The numbers that `method` compares."""
+        if method == "area-scale":
+            return self.relative_areas.astype(np.float32)
+        if self.fingerprint is None:
+            raise BadParameterError("These features have no fingerprint. Compute them with method='fingerprint'.")
+        return self.fingerprint
 
     def to_bytes(self) -> bytes:
         """A row of `ROW_BYTES` bytes. Nothing is lost: `from_bytes` gives the same distances."""
         if tuple(self.scales) != SCALES:
             raise BadParameterError(f"Only features at the default scales, {SCALES}, can be stored or matched.")
-        row = tuple(VERSIONS.values()), astuple(self.checks), self.relative_areas, self.fingerprint
+        row = tuple(VERSIONS.values()), astuple(self.checks), self.relative_areas, self.vector("fingerprint")
         return np.array(row, ROW).tobytes()
 
     @classmethod
@@ -85,24 +92,25 @@ def checked_method(method: str) -> Method:
 
 
 def features(
-    image: Image, *, region: Region | None = None, scales: Iterable[int] = SCALES, zoom: float = 1.0
+    image: Image,
+    *,
+    method: str = "fingerprint",
+    region: Region | None = None,
+    scales: Iterable[int] = SCALES,
+    zoom: float = 1.0,
 ) -> Features:
     """Measure the central 1024 by 1024 pixels of a capture or of its `region`, or as much of them as there is.
 
+    The relative areas and the checks are always there; `method="area-scale"` saves the time of the fingerprint.
     `zoom` brings the capture to another magnification first. It is the capture's µm per pixel over the wanted µm
     per pixel; `region` is in the capture's own pixels.
     """
-    scan, scales = as_scan(image), checked_scales(scales)
-    if scan.synthetic:
-        raise SyntheticImageError("This paper was generated from a descriptor. Identify a capture of the real sheet.")
+    scan, method, scales = as_scan(image), checked_method(method), checked_scales(scales)
     grey = _centre(scan, Region(0, 0, scan.width, scan.height) if region is None else Region(*region), zoom)
     # The paper's "equalize the brightness": a gain that brings the mean to 128.
-    areas = relative_areas(grey * np.float32(128 / max(grey.mean(), 1e-6)), scales)
-    if min(grey.shape) < MIN_SIDE:
-        raise TooSmallError(
-            f"{grey.shape[1]} by {grey.shape[0]} pixels are too few for a fingerprint, which needs {MIN_SIDE} each way."
-        )
-    return Features(areas.astype(np.float32).astype(np.float64), np.array(scales), fingerprint(grey), check(grey))
+    areas = relative_areas(grey * np.float32(128 / max(grey.mean(), 1e-6)), scales).astype(np.float32)
+    signature = fingerprint(grey) if method == "fingerprint" else None
+    return Features(areas.astype(np.float64), np.array(scales), signature, check(grey))
 
 
 def _centre(scan: Scan, region: Region, zoom: float) -> Floats:
