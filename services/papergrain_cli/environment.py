@@ -18,10 +18,10 @@ _Settings = TypeVar("_Settings", bound=Settings)
 
 def load(kind: type[_Settings]) -> _Settings:
     """From the environment. If that names no service, those of `papergrain up` on this machine fill it in."""
-    if not (os.environ.get("PAPERGRAIN_REDIS_URL") or os.environ.get("PAPERGRAIN_S3_URL")) and (local := local_stack()):
-        if os.environ.get("PAPERGRAIN_URL", local["url"]).rstrip("/") == local["url"]:
-            stored = json.loads((Path(local["data"]) / STACK_SETTINGS).read_bytes())
-            os.environ.update(stored | dict(os.environ))
+    local = {} if os.environ.get("PAPERGRAIN_REDIS_URL") or os.environ.get("PAPERGRAIN_S3_URL") else local_stack()
+    if local and os.environ.get("PAPERGRAIN_URL", local["url"]).rstrip("/") == local["url"]:
+        stored = json.loads((Path(local["data"]) / STACK_SETTINGS).read_bytes())
+        os.environ.update(stored | dict(os.environ))
     try:
         return kind()
     except ValidationError as error:

@@ -1,10 +1,9 @@
 """Which errors are the user's to mend, and the exit code of each."""
 
-from papergrain_client.catalogue import CatalogueError
-
 import papergrain as pg
 from papergrain_backend.errors import OUTAGES, BadParameterError, ServiceError
 from papergrain_client import ApiError, NotConnectedError, PapergrainError
+from papergrain_client.catalogue import CatalogueError
 
 FAILED, USAGE, UNREACHABLE = 1, 2, 3
 

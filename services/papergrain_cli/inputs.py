@@ -55,7 +55,9 @@ def find(paths: Sequence[Path], kind: str, output: Path | None = None) -> Found:
             if path in seen:
                 continue
             seen.add(path)
-            item = Item(text_name(path.relative_to(root).as_posix()), path, problem=error and unreadable(error))
+            item = Item(
+                text_name(path.relative_to(root).as_posix()), path, problem=unreadable(error) if error else None
+            )
             wanted = path.name.lower().endswith(only) if only else path.suffix.lower() not in _SIDECARS
             (found.items if wanted or error or path == given else found.skipped).append(item)
     found.items.sort(key=lambda item: natural_key(item.name))

@@ -4,13 +4,11 @@ import re
 from pathlib import Path
 from typing import Any
 
+from papergrain_backend.jobs import Failure
+from papergrain_client import enrolment
 from papergrain_client.catalogue import Entry, assign, read_catalogue
 
-from papergrain_backend.jobs import Failure
-
 from .inputs import DESCRIPTOR, GREEN, Found, Item
-
-_CAPTURE_COLUMNS = ("rig", "side", "light", "um_per_pixel")
 
 
 def label(kind: str, found: Found, given: dict[str, Any], catalogue: Path | None) -> list[Entry]:
@@ -48,11 +46,8 @@ def _from_row(item: Item, row: Entry | None, given: dict[str, Any], catalogue: P
     if row is None:
         item.problem = Failure(code="no-catalogue-row", message=f"No row of {catalogue.name} names it.")
         return
-    metadata = dict(row.metadata)
-    own = {"paper": row.paper, "sheet": row.sheet, "package": row.package}
-    own |= {column: metadata.pop(column, None) for column in _CAPTURE_COLUMNS}
-    item.parameters = {key: value for key, value in own.items() if value}
-    item.parameters["metadata"] = given.get("metadata", {}) | metadata
+    item.parameters = enrolment.parameters(row)
+    item.parameters["metadata"] = given.get("metadata", {}) | item.parameters["metadata"]
 
 
 def _beside(item: Item) -> None:

@@ -80,7 +80,7 @@ def descriptor(value: str) -> str | Path:
 
 
 def _metadata(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
-    metadata = {}
+    metadata: dict[str, Any] = {}
     for value in values:
         try:
             metadata |= json.loads(value) if value.startswith("{") else dict([value.split("=", 1)])

@@ -5,12 +5,11 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from papergrain_client.catalogue import CatalogueError
-
 from papergrain_backend import manifest
 from papergrain_backend.jobs import Job, derived_id
 from papergrain_backend.kinds import Kind
 from papergrain_client import Client
+from papergrain_client.catalogue import CatalogueError
 from papergrain_client.client import text_name
 
 from . import display, outputs

@@ -17,11 +17,11 @@ from . import problems
 from .access import Access, Caller
 from .context import Context
 from .pages import POLICY, add_pages
-from .routes import batches, files, health, jobs, keys, libraries, models
+from .routes import batches, catalogues, files, health, jobs, keys, libraries, models
 from .routing import Route, json_body, validated
 from .waiting import Waiting
 
-ROUTERS = [module.route for module in (jobs, files, batches, libraries, models, keys, health)]
+ROUTERS = [module.route for module in (jobs, files, batches, libraries, catalogues, models, keys, health)]
 NOBODY = Caller(key="", role="read", owner="nobody")
 
 

@@ -25,8 +25,12 @@ _PART = re.compile(r"<(?:(\w+):)?(\w+)>")
 
 def document(routers: list[Router]) -> Schema:
     routes = [(router.tag, route) for router in routers for route in router.routes]
-    results = [Pages, *dict.fromkeys(kind.result for kind in KINDS.values())]
-    answers = [problems.Problem, *results, *(route.gives or route.model("return") for _, route in routes)]
+    results: list[type[BaseModel]] = [Pages, *dict.fromkeys(kind.result for kind in KINDS.values())]
+    answers: list[type[BaseModel] | None] = [
+        problems.Problem,
+        *results,
+        *(route.gives or route.model("return") for _, route in routes),
+    ]
     wanted: list[tuple[type[BaseModel], JsonSchemaMode]] = [(model, "serialization") for model in answers if model]
     wanted += [(model, "validation") for _, route in routes if (model := route.model("body"))]
     found, definitions = models_json_schema(list(dict.fromkeys(wanted)), ref_template="#/components/schemas/{model}")
@@ -51,7 +55,7 @@ def document(routers: list[Router]) -> Schema:
     }
 
 
-def _operation(route: Route, references: dict[type[BaseModel], Schema]) -> Schema:
+def _operation(route: Route, references: dict[Any, Schema]) -> Schema:
     extra = dict(route.openapi)
     summary, _, description = inspect.cleandoc(route.view.__doc__ or "").partition("\n\n")
     parameters = [
@@ -83,7 +87,7 @@ def _operation(route: Route, references: dict[type[BaseModel], Schema]) -> Schem
     return operation | extra
 
 
-def _job_body(schemas: Schema, references: dict[type[BaseModel], Schema]) -> Schema:
+def _job_body(schemas: Schema, references: dict[Any, Schema]) -> Schema:
     mapping, form = {}, {"kind": {"type": "string", "enum": list(KINDS)}, "file": _BINARY}
     for kind in KINDS.values():
         name = f"{kind.name.title()}Job"

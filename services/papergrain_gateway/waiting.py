@@ -35,7 +35,7 @@ class Waiting:
                 del self._events[subject]
 
     def _listen(self) -> None:
-        with self._redis.pubsub() as subscription:  # type: ignore[no-untyped-call]
+        with self._redis.pubsub() as subscription:
             subscription.subscribe("ends")
             while True:
                 if not (message := subscription.get_message(timeout=RECHECK_SECONDS)):

@@ -28,7 +28,8 @@ class Index:
 
     def apply(self, log: list[bytes]) -> None:
         self.read += len(log)
-        added, removed = {}, False
+        added: dict[str, tuple[Facts, bytes]] = {}
+        removed = False
         for capture_id, entry in map(parse_entry, log):
             self.outdated.discard(capture_id)
             added.pop(capture_id, None)

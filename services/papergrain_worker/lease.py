@@ -35,7 +35,8 @@ class Lease:
     def __init__(self, backend: Backend, claim: Claim) -> None:
         self._backend, self.claim = backend, claim
         self._state: tuple[float, dict[str, float]] = (0, {})
-        self._sent, self._renewed = self._state, time.monotonic()
+        self._sent: tuple[float, dict[str, float]] = self._state
+        self._renewed = time.monotonic()
         self._lost: float | None = None
 
     def progress(self, fraction: float, **interim: float) -> None:

@@ -31,9 +31,11 @@ log = logging.getLogger(__name__)
 def plan(queues: Sequence[str], concurrency: int) -> dict[str, list[str]]:
     """The lanes of each process, by its name."""
     others, fewer = [queue for queue in queues if queue != "training"], math.ceil(concurrency / 2)
-    groups = {pace: ([lane(q, pace) for q in others], fewer if pace == "long" else concurrency) for pace in PACES}
-    everything = {**groups, "training": (["training"] * ("training" in queues), fewer if others else concurrency)}
-    return {f"{pace}-{n + 1}": lanes for pace, (lanes, count) in everything.items() if lanes for n in range(count)}
+    groups: dict[str, tuple[list[str], int]] = {
+        pace: ([lane(queue, pace) for queue in others], fewer if pace == "long" else concurrency) for pace in PACES
+    }
+    groups["training"] = (["training"] * ("training" in queues), fewer if others else concurrency)
+    return {f"{pace}-{n + 1}": lanes for pace, (lanes, count) in groups.items() if lanes for n in range(count)}
 
 
 def work(settings: WorkerSettings, queues: Sequence[str], concurrency: int) -> None:

@@ -34,6 +34,11 @@ class Backend:
         self.keys = Keys(self.redis, self.store)
         self.roster = Roster(self.redis, settings.lease_seconds)
 
+    def close(self) -> None:
+        self.broker.app.close()
+        self.store.close()
+        self.redis.close()
+
 
 def connect_redis(settings: Settings) -> Redis:
     url = settings.redis_url.get_secret_value()

@@ -86,7 +86,8 @@ def restore(backend: Backend, folder: Path, track: Callable[[list[str]], Iterato
 
 def verify(backend: Backend, track: Track = iter) -> tuple[int, list[str]]:
     """Read every object. Returns how many there are, and a line for each fault."""
-    entries, faults, needed = list(backend.store.entries()), [], {}
+    entries, faults = list(backend.store.entries()), []
+    needed: dict[str, str] = {}
     for entry in track(entries):
         try:
             if expected := _content_id(entry.key):

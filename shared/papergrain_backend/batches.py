@@ -10,6 +10,7 @@ from . import manifest
 from .errors import NotFoundError
 from .jobs import STATUSES, Batch, Counts, Job, Status
 from .ledger import Ledger, newest_in, older_in, texts
+from .scripts import pipeline
 from .store import Record, Store
 
 MANIFESTS = "batches/"
@@ -80,12 +81,12 @@ class Batches:
                 yield batch_id, list(self._ledger.get_all(set(self.ended_ids(batch_id))))
 
     def forget(self, batch_id: str) -> None:
-        pipe = self._redis.pipeline()
+        pipe = pipeline(self._redis)
         pipe.delete(f"batch:{batch_id}", f"batch:{batch_id}:ended").zrem("batches", batch_id).zrem("active", batch_id)
         pipe.execute()
 
     def _live(self, batch_id: str) -> Batch | None:
-        pipe = self._redis.pipeline().hgetall(f"batch:{batch_id}")
+        pipe = pipeline(self._redis).hgetall(f"batch:{batch_id}")
         for status in STATUSES:
             pipe.zcard(f"batch:{batch_id}:{status}")
         stored, *numbers = pipe.execute()

@@ -12,6 +12,7 @@ from kombu.exceptions import OperationalError
 from redis import Redis
 
 from .lanes import LANES
+from .scripts import pipeline
 from .settings import Settings
 
 TASK = "papergrain.take"
@@ -59,7 +60,7 @@ class Broker:
 
     def replace_lost(self) -> None:
         """Give each lane as many tickets as it has waiting jobs."""
-        pipe = self._redis.pipeline()
+        pipe = pipeline(self._redis)
         for lane in LANES:
             pipe.zcard(f"waiting:{lane}").llen(lane)
         counts = pipe.execute()

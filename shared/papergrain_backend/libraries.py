@@ -17,7 +17,7 @@ from .kinds.fields import Model, Value
 from .kinds.results import Capture
 from .ledger import texts
 from .references import Reference, folded, log_entry, merged_metadata
-from .scripts import Script
+from .scripts import Script, pipeline
 from .store import Store, groups
 
 RECORDS = "libraries/"
@@ -51,13 +51,13 @@ class Libraries:
 
     def get(self, name: str) -> Library:
         self.epoch(name)
-        key, pipe = _key(name), self._redis.pipeline()
+        key, pipe = _key(name), pipeline(self._redis)
         papers, captures, scale = pipe.hlen(f"{key}:papers").hlen(f"{key}:captures").hget(key, "um_per_pixel").execute()
         return Library(name=name, papers=papers, captures=captures, um_per_pixel=scale)
 
     def epoch(self, name: str) -> bytes:
         """Changes whenever the library's log starts again."""
-        indexed, epoch = self._redis.pipeline().exists(INDEXED).hget("libraries", name).execute()
+        indexed, epoch = pipeline(self._redis).exists(INDEXED).hget("libraries", name).execute()
         if not indexed:
             raise _rebuilding()
         if not epoch:
@@ -92,7 +92,7 @@ class Libraries:
 
     def papers(self, name: str, papers: Sequence[str]) -> list[Paper]:
         """Each paper with its first captures. One that is gone is left out."""
-        pipe = self._redis.pipeline()
+        pipe = pipeline(self._redis)
         for paper in papers:
             pipe.zcard(f"{_key(name)}:paper:{paper}").zrange(f"{_key(name)}:paper:{paper}", 0, SHOWN_CAPTURES - 1)
         replies = pipe.execute()

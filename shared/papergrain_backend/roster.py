@@ -9,6 +9,7 @@ from .kinds import QUEUES
 from .kinds.fields import Model
 from .lanes import lanes_of
 from .ledger import now, texts
+from .scripts import pipeline
 
 
 class Slot(Model):
@@ -33,7 +34,7 @@ class Roster:
         self._redis, self._seconds = redis, 0.6 * lease_seconds
 
     def report(self, slot: Slot) -> None:
-        member, pipe = _member(slot), self._redis.pipeline()
+        member, pipe = _member(slot), pipeline(self._redis)
         pipe.set(f"slot:{member}", slot.model_dump_json(), px=round(1000 * self._seconds)).sadd("slots", member)
         pipe.execute()
 
@@ -53,7 +54,7 @@ class Roster:
             served.setdefault(slot.worker, set()).update(slot.lanes)
         moment, queues = now(self._redis), []
         for queue in QUEUES:
-            pipe, lanes = self._redis.pipeline().scard(f"running:{queue}"), lanes_of(queue)
+            pipe, lanes = pipeline(self._redis).scard(f"running:{queue}"), lanes_of(queue)
             for lane in lanes:
                 pipe.zcard(f"queued:{lane}").zrange(f"queued:{lane}", 0, 0, withscores=True)
             running, *waiting = pipe.execute()

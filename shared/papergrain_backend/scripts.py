@@ -1,4 +1,4 @@
-"""Lua scripts that hold several operations."""
+"""Sending Redis several operations at once: as a Lua script, or as a pipeline."""
 
 import json
 from importlib.resources import files
@@ -13,6 +13,11 @@ class Script:
 
     def __call__(self, operation: str, *blobs: bytes, **arguments: Any) -> Any:
         return self._script(args=[operation, json.dumps(present(arguments)), *blobs])
+
+
+def pipeline(redis: Redis) -> Any:
+    """A transaction. redis-py's annotations deny that its calls can be chained."""
+    return redis.pipeline()
 
 
 def present(fields: dict[str, Any]) -> dict[str, Any]:

@@ -57,20 +57,24 @@ class Store:
 
     def __init__(self, settings: Settings) -> None:
         self._bucket = settings.s3_bucket
+        self._http = urllib3.PoolManager(
+            maxsize=32,
+            # The one retry replaces a pooled connection that a restart has closed.
+            retries=urllib3.Retry(1),
+            timeout=urllib3.Timeout(connect=2, read=4),
+            ca_certs=str(settings.ca_file) if settings.ca_file else None,
+        )
         self._s3 = Minio(
             f"{settings.s3_url.host}:{settings.s3_url.port}",
             access_key=settings.s3_access_key.get_secret_value(),
             secret_key=settings.s3_secret_key.get_secret_value(),
             secure=settings.s3_url.scheme == "https",
             region=settings.s3_region,
-            http_client=urllib3.PoolManager(
-                maxsize=32,
-                # The one retry replaces a pooled connection that a restart has closed.
-                retries=urllib3.Retry(1),
-                timeout=urllib3.Timeout(connect=2, read=4),
-                ca_certs=str(settings.ca_file) if settings.ca_file else None,
-            ),
+            http_client=self._http,
         )
+
+    def close(self) -> None:
+        self._http.clear()
 
     def prepare(self) -> None:
         """Make the bucket if it is missing."""

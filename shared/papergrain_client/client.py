@@ -56,7 +56,7 @@ class Client:
             if not self._keeps(file_id):
                 name = name or (None if isinstance(source, bytes) else text_name(Path(source).name))
                 path = _address("/v1/files", sha256=file_id, name=name)
-                self._send("POST", path, file, {"Content-Length": str(file.tell())})
+                self._send("POST", path, file, {"Content-Length": str(size)})
         return file_id
 
     def download(self, file: Json | str, path: str | os.PathLike[str] | None = None) -> bytes:

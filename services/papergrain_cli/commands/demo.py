@@ -18,7 +18,7 @@ PAPERS = ("fibre-fine", "fibre-coarse", "stipple-medium", "ribbed-medium", "glos
 CAPTURES = 4
 STEPS = {
     "Enrol the reference papers": "enroll simulated/papers --library simulated",
-    "Identify an unknown print, which is another spot of stipple-medium": "match simulated/unknown.jpg --library simulated",
+    "Identify a print, which is another spot of stipple-medium": "match simulated/unknown.jpg --library simulated",
     "Compare all pairs by the published method": "compare --library simulated --method area-scale",
     "Keep only a page's green, and 40 bytes": "split simulated/page.png",
     "Bring its colour back": "colorize results/page.png.green.png",

@@ -3,6 +3,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 
 import papergrain as pg
+from papergrain.errors import SyntheticImageError
 from papergrain.identification import SCALES, VERSIONS
 from papergrain.simulation import captures, pages
 from papergrain_backend.errors import ConflictError, NotFoundError
@@ -22,13 +23,15 @@ _LABELS = {"sheet", "package", "rig", "side", "light"}
 
 
 def features(work: Work, given: takes.Features) -> gives.Features:
-    found = pg.features(work.scan(given), region=region_of(given.region), scales=given.scales or SCALES)
+    found = pg.features(
+        work.scan(given), region=region_of(given.region), scales=given.scales or SCALES, method=given.method
+    )
     return gives.Features(
         method=given.method,
         version=VERSIONS[given.method],
         scales=found.scales.tolist(),
         relative_areas=found.relative_areas.tolist(),
-        fingerprint=found.fingerprint.tolist(),
+        fingerprint=None if found.fingerprint is None else found.fingerprint.tolist(),
         checks=gives.Checks(**asdict(found.checks)),
         warnings=notes(found),
     )
@@ -36,6 +39,8 @@ def features(work: Work, given: takes.Features) -> gives.Features:
 
 def enroll(work: Work, given: takes.Enroll) -> gives.Enrolled:
     scan = work.scan(given)
+    if scan.synthetic:
+        raise SyntheticImageError("The file is marked as synthetic, and cannot be a reference. Enrol a real capture.")
     # The same pixels are one capture, however often and under whatever name they are sent.
     capture_id = derived_id(given.image, given.page or 1, given.region)
     reference = None

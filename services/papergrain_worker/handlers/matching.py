@@ -81,7 +81,7 @@ def compare(work: Work, given: takes.Compare) -> gives.Comparison:
     if not any(labels):
         # With nothing known, the picture shows the groups as blocks.
         order = sorted(range(len(items)), key=groups.__getitem__)
-        items, features, groups = ([column[i] for i in order] for column in (items, features, groups))
+        items, features, groups = [items[i] for i in order], [features[i] for i in order], sorted(groups)
         distances = distances[order][:, order]
     shown = [item.label or f"group {group + 1}" for item, group in zip(items, groups, strict=True)]
     lines = ([item.name, item.label, *row.round(6).tolist()] for item, row in zip(items, distances, strict=True))
