@@ -69,5 +69,7 @@ def work(settings: WorkerSettings, queues: Sequence[str], concurrency: int) -> N
     log.info("serving %s", ", ".join(queues), extra={"fields": {"worker": name, "processes": len(processes)}})
     while not supervisor.signals:
         supervisor.tend()
+        if settings.alive_file:
+            settings.alive_file.touch()
     log.info("draining")
     supervisor.stop(supervisor.pids(), math.inf)

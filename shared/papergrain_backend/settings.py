@@ -1,5 +1,6 @@
 """Settings, read from `PAPERGRAIN_*` environment variables."""
 
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import BeforeValidator, ByteSize, Field, FilePath, HttpUrl, PositiveFloat, PositiveInt, SecretStr
@@ -50,3 +51,4 @@ class GatewaySettings(Settings):
 
 class WorkerSettings(Settings):
     worker_memory: ByteSize | None = None
+    alive_file: Path | None = None
