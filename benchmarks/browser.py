@@ -17,7 +17,7 @@ from playwright.sync_api import Page, sync_playwright
 from papergrain.arrays import Pixels
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-_FLAGS = ["--disable-gpu", "--disable-quic", "--force-color-profile=srgb"]
+FLAGS = ["--disable-gpu", "--disable-quic", "--force-color-profile=srgb"]
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def visit(folder: Path) -> Iterator[Visit]:
     with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         try:
-            with sync_playwright() as driver, driver.chromium.launch(executable_path=CHROMIUM, args=_FLAGS) as browser:
+            with sync_playwright() as driver, driver.chromium.launch(executable_path=CHROMIUM, args=FLAGS) as browser:
                 yield Visit(browser.new_page(), f"http://127.0.0.1:{server.server_port}/", sent)
         finally:
             server.shutdown()

@@ -22,8 +22,7 @@ def packed():
 
 @pytest.fixture(scope="module")
 def visit(packed, tmp_path_factory):
-    if not browser.CHROMIUM:
-        pytest.skip("Chromium is not on PATH")
+    assert browser.CHROMIUM, "The viewer is tested in Chromium. Install it, as `chromium` on PATH."
     folder = tmp_path_factory.mktemp("site")
     pages.publish(((NAME, data) for data in packed), folder, NAME)
     with browser.visit(folder) as visit:

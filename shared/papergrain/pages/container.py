@@ -14,7 +14,10 @@ from papergrain.pages.grain import Grain
 from papergrain.reading import MAX_PIXELS
 from papergrain.synthesis import explain
 
-_MAGIC, _VERSION = b"\x89PGP\r\n\x1a\n", 1  # as in PNG, a transfer in text mode spoils the signature
+VERSION = 1
+"""The version of the file format."""
+
+_MAGIC = b"\x89PGP\r\n\x1a\n"  # as in PNG, a transfer in text mode spoils the signature
 _HEAD = struct.Struct("<8sBIIff")
 _GRAIN = struct.Struct("<40s4f")
 _WORD = struct.Struct("<I")
@@ -46,7 +49,7 @@ def dump(page: Page) -> bytes:
     grain = b""
     if page.grain:
         grain = _GRAIN.pack(page.grain.descriptor, *page.grain.gains) + panels.encode(page.grain.strength, panels.EXACT)
-    body = _HEAD.pack(_MAGIC, _VERSION, page.width, page.height, *(page.dpi or (0, 0)))
+    body = _HEAD.pack(_MAGIC, VERSION, page.width, page.height, *(page.dpi or (0, 0)))
     body += b"".join(_WORD.pack(len(part)) + part for part in (grain, *page.panels))
     return body + _WORD.pack(zlib.crc32(body))
 
@@ -63,10 +66,10 @@ def load(data: bytes, name: str | None) -> Page:
         if len(body) < _HEAD.size or data[-_WORD.size :] != _WORD.pack(zlib.crc32(body)):
             raise ValueError("it is cut off or altered")
         _, version, width, height, *dpi = _HEAD.unpack_from(body)
-    if version != _VERSION:
+    if version != VERSION:
         raise UnsupportedFileError(
             f"{name or 'The file'} is a packed page of version {version}, and this papergrain reads version "
-            f"{_VERSION}. Upgrade papergrain."
+            f"{VERSION}. Upgrade papergrain."
         )
     with refusing(name):
         if not 0 < width * height <= MAX_PIXELS or not all(0 <= value < math.inf for value in dpi):
