@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import time
 from contextlib import suppress
 from typing import Any
@@ -65,6 +66,8 @@ def consume(settings: Settings, worker: str, lanes: list[str], memory: Memory, c
     def keep_our_logging(**_: Any) -> None:
         """Celery leaves logging alone if this signal has a receiver."""
 
+    # Celery announces its shutdown there, in plain text among the lines of JSON.
+    sys.__stdout__ = None  # type: ignore[misc]
     signals.worker_ready.connect(on_ready)
     signals.setup_logging.connect(keep_our_logging)
     try:
