@@ -1,0 +1,17 @@
+# For every pod: the "restricted" Pod Security Standard, and no access to the cluster's API.
+- {op: add, path: /spec/template/spec/automountServiceAccountToken, value: false}
+- {op: add, path: /spec/template/spec/enableServiceLinks, value: false}
+- op: add
+  path: /spec/template/spec/securityContext
+  value:
+    runAsNonRoot: true
+    runAsUser: 10001
+    runAsGroup: 10001
+    fsGroup: 10001
+    fsGroupChangePolicy: OnRootMismatch
+    seccompProfile: {type: RuntimeDefault}
+- op: add
+  path: /spec/template/spec/containers/0/securityContext
+  value:
+    allowPrivilegeEscalation: false
+    capabilities: {drop: [ALL]}

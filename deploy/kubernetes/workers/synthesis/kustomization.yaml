@@ -1,0 +1,9 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [../base]
+nameSuffix: -synthesis
+labels: [{pairs: {queue: synthesis}, includeSelectors: true}]
+patches:
+  - target: {kind: ScaledObject}
+    patch: |
+      - {op: add, path: /spec/triggers/0/metadata/valueLocation, value: 'papergrain_backlog{queue="synthesis"}'}
