@@ -40,7 +40,7 @@ def test_a_batch_holds_up_no_single_job_and_can_be_cancelled(client):
 
 def test_natural_order():
     names = ["a/2.tif", "a/10.tif", "a b/1.tif", "B9.tif", "b010.tif", "b11.tif"]
-    assert sorted(names[::-1], key=natural_key) == names
+    assert sorted(set(names), key=natural_key) == names
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@a", " =1", "\t1", "007", "1e5", "3/4", "2020-01-02", "TRUE"])
