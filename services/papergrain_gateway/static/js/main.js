@@ -1,0 +1,85 @@
+// Which view each address shows.
+
+import { signIn } from "./api/http.js";
+import * as session from "./api/session.js";
+import { here, leaveView, reload, viewSignal } from "./navigation.js";
+import { fill, h } from "./ui/dom.js";
+import { empty, failure, loading } from "./ui/states.js";
+import { sentence } from "./ui/words.js";
+import { batchView } from "./views/batch.js";
+import { enrolView } from "./views/enrol.js";
+import { identifyView } from "./views/identify.js";
+import { jobView } from "./views/job.js";
+import { jobsView } from "./views/jobs.js";
+import { librariesView } from "./views/libraries.js";
+import { libraryView } from "./views/library.js";
+import { paperView } from "./views/paper.js";
+import { recordView } from "./views/record.js";
+import { signInView } from "./views/sign-in.js";
+
+// Each address has its section and its views: without a further part, with one, and with two.
+const ROUTES = new Map([
+  ["identify", ["identify", identifyView]],
+  ["libraries", ["libraries", librariesView, libraryView, recordView]],
+  ["enrol", ["libraries", enrolView]],
+  ["paper", ["paper", paperView]],
+  ["jobs", ["jobs", jobsView, jobView]],
+  ["batches", ["jobs", jobsView, batchView]],
+]);
+
+const [main, delay, signOut] = ["main", "#delay", "#sign-out"].map((selector) => document.querySelector(selector));
+
+function mark(section) {
+  for (const a of document.querySelectorAll(".masthead nav a")) a.ariaCurrent = a.hash === `#/${section}` ? "page" : null;
+}
+
+const missing = (text) => empty("Nothing is here", text, h("a.button", { href: "#/identify" }, "Go to the start"));
+
+async function content() {
+  const code = new URLSearchParams(location.hash.slice(1)).get("code");
+  if (code) {
+    history.replaceState(null, "", "#/identify");
+    const refusal = await signIn({ code }).catch((error) => error);
+    if (refusal && !session.signedIn()) return signInView(refusal);
+  }
+  if (!session.signedIn()) return signInView();
+  const { parts: [first, ...rest], query } = here();
+  const [section, ...views] = ROUTES.get(first || "identify") ?? [];
+  mark(section);
+  return views[rest.length]?.(query, ...rest) ?? missing("The app has no page at this address.");
+}
+
+async function show() {
+  leaveView();
+  const signal = viewSignal();
+  announce();
+  fill(main, loading());
+  const shown = await content().catch((error) =>
+    error.code === "not-found" ? missing(sentence(error.message)) : failure(error, h("button", { onclick: reload }, "Try again")),
+  );
+  if (signal.aborted) return;
+  fill(main, shown);
+  signOut.hidden = !session.signedIn();
+  if (signOut.hidden) mark();
+  const section = main.querySelector("[data-section]")?.dataset.section;
+  if (section) mark(section);
+  document.title = [main.querySelector("h1")?.textContent, "papergrain"].filter(Boolean).join(" · ");
+  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+}
+
+function announce(event) {
+  delay.hidden = !fill(delay, event?.detail).firstChild;
+}
+
+signOut.onclick = () => {
+  session.forget();
+  reload();
+};
+addEventListener("delay", announce);
+addEventListener("hashchange", show);
+addEventListener("storage", show); // another tab has signed in or out
+// A file that misses its drop zone would replace the app.
+for (const name of ["dragover", "drop"]) {
+  addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+}
+show();

@@ -1,0 +1,121 @@
+// An identification. Printed, this view is the report.
+
+import { may } from "../api/session.js";
+import { link, viewSignal } from "../navigation.js";
+import { button } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { sourceOf } from "../ui/layers.js";
+import { card, catalogue, facts, table } from "../ui/layout.js";
+import { warnings } from "../ui/states.js";
+import { count, distance, exactly, figure, IDENTIFICATION, jobName, region, sentence, VERDICTS } from "../ui/words.js";
+import { linkedZoom } from "../ui/zoom.js";
+import { areaCurves } from "./curves.js";
+
+const PICTURED = 5;
+
+const paperLink = ({ paper, capture }) => h("a", { href: link(["libraries", capture.library, paper], { capture: capture.id }) }, paper);
+
+export function matchResult(job) {
+  const { result } = job;
+  const curves = [
+    { areas: result.relative_areas, style: "query", name: "Your capture" },
+    ...result.matches.slice(0, PICTURED).map(({ paper, capture }, i) => ({ areas: capture.relative_areas, style: `rank-${i + 1}`, name: paper })),
+  ];
+  return {
+    actions: [
+      may("submit") && h("a.button", { href: link(["identify"], { job: job.id }) }, "Adjust"),
+      button("Print the report", () => print(), { class: "primary" }),
+    ],
+    content: [
+      verdict(result),
+      warnings(result.warnings),
+      surfaces(job),
+      h("div.columns", card("Area-scale curves", areaCurves(result.scales, curves)), card("Ranking", ranking(result))),
+      provenance(job),
+    ],
+  };
+}
+
+function verdict({ verdict, matches: [first], grounds, library }) {
+  const words = {
+    match: () => ["The surface matches ", paperLink(first)],
+    uncertain: () => (first ? ["The nearest paper is ", paperLink(first), ", but this is no sure match"] : "No paper was compared"),
+    no_match: () => `No paper in “${library.name}” matches this surface`,
+  };
+  return h(`section.verdict.${verdict}`, h("span.kicker", VERDICTS[verdict]), h("h2", words[verdict]()), h("p", sentence(grounds.reason)));
+}
+
+function surfaces(job) {
+  const { matches, library, um_per_pixel } = job.result;
+  // As in the search, a capture that states no magnification is taken to have the other side's.
+  const usual = library.um_per_pixel ?? um_per_pixel;
+  const zoom = linkedZoom({ metric: Boolean(usual) });
+  const query = h(
+    "figure.surface",
+    zoom.pane("Your capture", () => ({ ...job.parameters, name: job.name, unit: um_per_pixel ?? usual })),
+    h("figcaption", h("div.bar", h("strong", h("i.swatch.query"), "Your capture")), h("small", jobName(job))),
+  );
+  const candidate = (match, i) =>
+    h(
+      "figure.surface",
+      zoom.pane(match.paper, () => ({ ...sourceOf(match.capture), unit: match.capture.um_per_pixel ?? usual })),
+      h(
+        "figcaption",
+        h("div.bar", h("strong", h(`i.swatch.rank-${i + 1}`), `${i + 1}. `, paperLink(match)), h("span.tight.muted", { title: "Distance" }, distance(match.distance))),
+        catalogue(match.metadata),
+        match.capture.warnings.map(({ message }) => h("small.doubt", message)),
+      ),
+    );
+  const title = usual ? "The nearest papers, at one scale" : "The nearest papers, pixel for pixel";
+  return h("section.card.long", h("div.bar", h("h2", title), zoom.toolbar), h("div.surfaces", query, matches.slice(0, PICTURED).map(candidate)));
+}
+
+function ranking({ matches, grounds }) {
+  const farthest = Math.max(...matches.map((match) => match.distance));
+  const row = (match, i) => [
+    i + 1,
+    paperLink(match),
+    h("span.length", { style: { width: `${(100 * match.distance) / (farthest || 1)}%` } }),
+    distance(match.distance),
+  ];
+  const known = (value) => (value == null ? null : distance(value));
+  return [
+    h("div.ranking", table(["#Rank", "Paper", "", "#Distance"], matches.map(row))),
+    h("p.muted", "The smaller the distance, the more alike the surfaces."),
+    facts([
+      ["A match lies below", known(grounds.match_below)],
+      ["No match lies above", known(grounds.no_match_above)],
+      ["Usual within one paper", known(grounds.same_paper_distance)],
+      ["Usual between papers", known(grounds.other_paper_distance)],
+    ]),
+  ];
+}
+
+function provenance({ id, name, parameters, result, finished_at }) {
+  const { library, checks } = result;
+  const { maker, year_from, year_to } = parameters;
+  const printed = h("p.printed");
+  addEventListener("beforeprint", () => (printed.textContent = `Printed on ${exactly(Date.now())} from ${location.href}`), { signal: viewSignal() });
+  const reference = ({ paper, capture }) => [paper, capture.name, h("code", capture.image.id)];
+  return card(
+    "For the record",
+    facts([
+      ["Identified on", exactly(finished_at)],
+      ["Capture", name],
+      ["Its SHA-256", h("code", parameters.image)],
+      ["Page", parameters.page],
+      ["Part used", parameters.region ? region(parameters.region) : "All"],
+      ["Scale", result.um_per_pixel ? `${result.um_per_pixel} µm a pixel` : "Not stated"],
+      ["Rig", parameters.rig],
+      ["Checks", `Blur ${figure(checks.blur)}, clipping ${figure(100 * checks.clipping)}%, texture ${figure(checks.texture)}`],
+      ["Method", `${IDENTIFICATION[result.method]}, version ${result.version}`],
+      ["Library", `${library.name}, then with ${count(library.papers, "paper")} in ${count(library.captures, "capture")}`],
+      ["Library digest", h("code", library.digest)],
+      ["Searched only", [maker, year_from && `from ${year_from}`, year_to && `up to ${year_to}`].filter(Boolean).join(", ")],
+      ["Job", h("code", id)],
+    ]),
+    table(["Paper", "Nearest capture", "Its SHA-256"], result.matches.map(reference)),
+    h("p.muted", "A match says that two surfaces are alike. It does not by itself date a print or show who made it."),
+    printed,
+  );
+}

@@ -1,0 +1,53 @@
+// The result of a job that has no view of its own: its pictures, its files and its figures.
+
+import { link } from "../navigation.js";
+import { download } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { card, facts } from "../ui/layout.js";
+import { warnings } from "../ui/states.js";
+import { baseName, bytes, jobName, label } from "../ui/words.js";
+import { linkedZoom } from "../ui/zoom.js";
+import { areaCurves } from "./curves.js";
+import { descriptorCard } from "./descriptor.js";
+
+const ENDINGS = { descriptor: "pgd", page: "pgp" };
+const LONGEST_LIST = 8;
+
+/** A button for one of a result's files, which is saved under the job's name. */
+export function resultFile(job, role, file, text = label(role)) {
+  const ending = ENDINGS[role] ?? `${role}.${file.media_type.split("/")[1]}`;
+  return download([text, h("small", bytes(file.bytes))], `${baseName(jobName(job))}.${ending}`, ["files", file.id]);
+}
+
+/** The terms and values of what is short enough to read. */
+export function plainValues(record) {
+  const simple = (value) => value !== null && typeof value !== "object";
+  const text = (value) => (typeof value === "number" && !Number.isInteger(value) ? String(Number(value.toPrecision(5))) : String(value));
+  return Object.entries(record)
+    .map(([name, value]) => [label(name), [value].flat()])
+    .filter(([, values]) => values.length <= LONGEST_LIST && values.every(simple))
+    .map(([name, values]) => [name, values.map(text).join(", ")]);
+}
+
+export function plainResult(job) {
+  const { result, parameters } = job;
+  const files = Object.entries(result.files);
+  const pictures = files.filter(([, file]) => file.media_type.startsWith("image/")).map(([role, file]) => [label(role), { image: file.id }]);
+  if (!pictures.length && parameters.image) pictures.push(["Input", parameters]);
+  const picture = ([title, source]) => {
+    const zoom = linkedZoom({ opening: "fit" });
+    return card(null, h("div.bar", h("h2", title), zoom.toolbar), h("div.large", zoom.pane(title, () => source)));
+  };
+  const curve = result.scales && card("Area-scale curve", areaCurves(result.scales, [{ areas: result.relative_areas, style: "query" }]));
+  return {
+    actions: [
+      files.map(([role, file]) => resultFile(job, role, file)),
+      job.kind === "enroll" && h("a.button", { href: link(["libraries", result.library, result.paper], { capture: result.id }) }, "Open the record"),
+    ],
+    content: [
+      warnings(result.warnings ?? []),
+      h("div.split", h("div.stack", pictures.map(picture), curve), card("Result", facts(plainValues(result)))),
+      result.fields && descriptorCard(result),
+    ],
+  };
+}

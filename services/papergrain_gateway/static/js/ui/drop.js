@@ -1,0 +1,61 @@
+// Where files are dropped or chosen.
+
+import { h } from "./dom.js";
+import { attempt } from "./states.js";
+
+const FORMATS = "TIFF, JPEG 2000, PNG or JPEG";
+
+/** `take` gets a list of `{file, path}`. `mode` is "file", "files" or "folder". */
+export function dropZone(title, take, { mode = "file", hint = FORMATS } = {}) {
+  const accept = (finding) =>
+    attempt(zone, async () => {
+      const found = (await finding).filter(({ path }) => !/(^|\/)\./.test(path));
+      if (!found.length) throw new Error("There is no file in that. Choose another.");
+      if (mode === "file" && found.length > 1) throw new Error("Drop one file at a time here.");
+      await take(found.sort((a, b) => a.path.localeCompare(b.path, "en", { numeric: true })));
+    });
+  const chooser = h("input.unseen", {
+    type: "file",
+    multiple: mode === "files",
+    webkitdirectory: mode === "folder",
+    onchange() {
+      accept([...chooser.files].map((file) => ({ file, path: file.webkitRelativePath || file.name })));
+      chooser.value = "";
+    },
+  });
+  const zone = h(
+    "label.drop",
+    {
+      ondragover(event) {
+        event.preventDefault();
+        zone.classList.add("over");
+      },
+      ondragleave: () => zone.classList.remove("over"),
+      ondrop(event) {
+        event.preventDefault();
+        zone.classList.remove("over");
+        accept(gather([...event.dataTransfer.items].filter((item) => item.kind === "file"), fromItem));
+      },
+    },
+    chooser,
+    h("strong", title),
+    h("span.choose", "or ", h("u", { file: "choose a file", files: "choose files", folder: "choose a folder" }[mode])),
+    h("span.loading", "Sending…"),
+    h("small", hint),
+  );
+  return zone;
+}
+
+const gather = async (sources, read) => (await Promise.all(sources.map(read))).flat();
+
+function fromItem(item) {
+  const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+  return entry?.isDirectory ? fromEntry(entry) : { file, path: file.name };
+}
+
+async function fromEntry(entry) {
+  if (entry.isFile) return { file: await new Promise(entry.file.bind(entry)), path: entry.fullPath.slice(1) };
+  const [reader, entries] = [entry.createReader(), []];
+  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; ) entries.push(...some);
+  return gather(entries, fromEntry);
+}

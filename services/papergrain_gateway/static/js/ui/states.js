@@ -1,0 +1,70 @@
+// Loading, empty and error states.
+
+import { sleep } from "../navigation.js";
+import { fill, h } from "./dom.js";
+import { sentence } from "./words.js";
+
+export const loading = (text = "Loading…") => h("p.loading", { role: "status" }, text);
+
+export const empty = (title, text, ...actions) =>
+  h("div.empty", h("h2", title), h("p", text), actions.some(Boolean) && h("div.actions", actions));
+
+export const note = (tone, ...content) => h(`div.note.${tone}`, { role: tone === "bad" && "alert" }, content);
+
+export const warnings = (notes) => notes.map(({ message }) => note("warn", message));
+
+export const readOnly = (what) => note("info", `Your key may only read. To ${what}, sign in with a key that has the role submit.`);
+
+/** An error as a note. There is none if the user has left the view. */
+export function failure(error, ...remedy) {
+  if (error.name === "AbortError") return "";
+  if (error instanceof TypeError) console.error(error); // a fault of the app, not a refusal
+  return note("bad", h("span", sentence(error.message)), remedy);
+}
+
+/** An element that shows `waiting`, and then what `make` gives or why it failed. */
+export function later(make, waiting) {
+  const element = h("div.later");
+  let latest;
+  element.refresh = async () => {
+    const mine = (latest = {});
+    if (!element.firstChild || element.querySelector(":scope > .bad")) fill(element, loading(waiting));
+    const content = await make().catch((error) =>
+      failure(error, h("button", { type: "button", onclick: element.refresh }, "Try again")),
+    );
+    if (mine === latest) fill(element, content);
+  };
+  element.refresh();
+  return element;
+}
+
+/** Run `refresh` now, and then every two seconds while the view is in sight. */
+export async function live(element, refresh) {
+  await refresh();
+  const repeat = async () => {
+    for (;;) {
+      await sleep(2);
+      if (!document.hidden) await refresh();
+    }
+  };
+  repeat().catch((error) => element.prepend(failure(error)));
+  return element;
+}
+
+const notes = new WeakMap();
+
+/** Do what a control asks for, once at a time. If it fails, say why beside the control. */
+export async function attempt(control, work) {
+  if (control.ariaBusy) return;
+  const place = control.closest(".actions") ?? control;
+  notes.get(place)?.remove();
+  control.ariaBusy = "true";
+  try {
+    await work();
+  } catch (error) {
+    const shown = failure(error);
+    if (shown) place.after(notes.set(place, shown).get(place));
+  } finally {
+    control.ariaBusy = null;
+  }
+}
