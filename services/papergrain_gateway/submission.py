@@ -32,7 +32,11 @@ class Checksum(Request):
 
 
 def read(context: Context) -> Submission:
-    values, uploads = _form(context) if request.mimetype.endswith(("form-data", "urlencoded")) else (json_body(), {})
+    is_form = request.mimetype.endswith(("form-data", "urlencoded"))
+    # A preview of a stored file shows nothing that a reader cannot download.
+    if is_form or json_body().get("kind") != "preview" or "batch" in json_body():
+        context.caller.require("submit")
+    values, uploads = _form(context) if is_form else (json_body(), {})
     kind = KINDS.get(str(values.pop("kind", None)))
     if kind is None:
         raise BadParameterError({"kind": f"must be one of {', '.join(KINDS)}"})

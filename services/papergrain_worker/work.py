@@ -43,6 +43,8 @@ class Work:
     """What the handler needs on top of reading the image."""
     subject: str | None = None
     """The name of the file in hand, for messages."""
+    page_count: int = 0
+    """Of the file in hand."""
 
     def require_long_lane(self) -> None:
         if self.short:
@@ -73,6 +75,7 @@ class Work:
         self.subject = name
         data = self.file(file_id)
         found = pg.survey(data, name=name)
+        self.page_count = len(found)
         if alone and page is None and len(found) > 1:
             raise SeveralPagesError(len(found))
         for number in [page] if page or len(found) == 1 else range(1, len(found) + 1):

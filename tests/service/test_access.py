@@ -36,6 +36,13 @@ def test_a_key_has_its_role_until_it_is_revoked(service, client, role, statuses)
     assert [service.request("GET", "/v1/jobs", key).status for key in (made["key"], session)] == [401, 401]
 
 
+def test_a_reader_starts_no_job_but_a_preview(service, client):
+    key, image = client.post("keys", name="reader", role="read")["key"], client.upload(capture(1))
+    for kind, status in {"preview": 202, "features": 403, "nonsense": 403}.items():
+        assert service.request("POST", "/v1/jobs", key, json={"kind": kind, "image": image}).status == status
+    assert service.request("POST", "/v1/jobs", key, fields={"kind": "preview", "file": ("a", b"a")}).status == 403
+
+
 def test_a_browser_token_sees_only_its_own(service, client):
     foreign = client.wait(client.submit("split", image=paper(11)))
     token = client.post("tokens")["token"]

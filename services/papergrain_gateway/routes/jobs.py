@@ -36,10 +36,11 @@ class JobFilter(Paging):
     status: Status | None = None
 
 
-@route("POST /v1/jobs", "submit", tokens=True, status=202, gives=Job, openapi={"parameters": [IDEMPOTENCY]})
+@route("POST /v1/jobs", "read", tokens=True, status=202, gives=Job, openapi={"parameters": [IDEMPOTENCY]})
 def submit(context: Context, query: Wait) -> Response:
     """Start a job
 
+    All but the preview of a stored file need the role submit.
     In a form, `file` carries the kind's main input, and other files go under the names of their parameters.
     A file of several pages that is sent without `page` ends at once, with a `batch` that has a job for each page.
     """

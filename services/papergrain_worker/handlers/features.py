@@ -65,6 +65,7 @@ def preview(work: Work, given: takes.Preview) -> gives.Previewed:
         source_width=scan.width,
         source_height=scan.height,
         dpi=scan.dpi,
+        pages=work.page_count,
     )
 
 

@@ -175,6 +175,7 @@ class Previewed(Picture):
     source_width: int
     source_height: int
     dpi: tuple[float, float] | None
+    pages: int = Field(description="How many pages the file has.")
 
 
 class DescriptorField(Model):
