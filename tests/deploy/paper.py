@@ -1,0 +1,30 @@
+"""A small job whose right result is known."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+import papergrain as pg
+
+
+def blank_sheet():
+    grain = np.random.default_rng(0).normal(0, 4, (256, 256, 1))
+    return (grain + np.array([222, 208, 176])).astype(np.uint8)
+
+
+def synthesis(seed=0, side=128):
+    """The parameters of a `synthesize` job."""
+    return {"descriptor": pg.describe(blank_sheet()).hex(), "width": side, "height": side, "seed": seed}
+
+
+def assert_synthesized(client, job, parameters):
+    assert job["status"] == "succeeded", job
+    expected = pg.synthesize(**parameters | {"descriptor": bytes.fromhex(parameters["descriptor"])})
+    with Image.open(io.BytesIO(client.download(job["result"]["files"]["image"]))) as picture:
+        np.testing.assert_array_equal(np.asarray(picture), expected)
+
+
+def png(pixels):
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
