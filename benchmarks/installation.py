@@ -52,7 +52,7 @@ class Installation:
         own = {"XDG_CONFIG_HOME": str(folder / "config"), "XDG_STATE_HOME": str(folder / "state")}
         self.environment = outside | own | _variables(settings)
         self._others: list[subprocess.Popen[bytes]] = []
-        self._http = urllib3.PoolManager(retries=False, timeout=90)
+        self._http = urllib3.PoolManager(maxsize=8, retries=False, timeout=90)
 
     def __enter__(self) -> Self:
         self.folder.mkdir(parents=True, exist_ok=True)

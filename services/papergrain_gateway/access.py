@@ -1,5 +1,6 @@
 """Who is calling: API keys, the tokens made from them, and signed links to files."""
 
+import hashlib
 import hmac
 import math
 import secrets
@@ -45,7 +46,7 @@ class Access:
         self._backend, self._link_seconds = backend, settings.link_seconds
         self._root = hashed(settings.api_key.get_secret_value())
         self._secret = settings.secret.get_secret_value().encode()
-        self._tokens = URLSafeSerializer(self._secret, salt="token", signer_kwargs={"digest_method": "sha256"})
+        self._tokens = URLSafeSerializer(self._secret, salt="token", signer_kwargs={"digest_method": hashlib.sha256})
 
     def identify(self, authorization: str) -> Caller:
         scheme, _, secret = authorization.strip().partition(" ")

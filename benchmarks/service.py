@@ -1,0 +1,173 @@
+"""The service's speed: scans a second beside a plain stack, a small job's overhead, polls under load, and starts."""
+
+import asyncio
+import io
+import secrets
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import urllib3
+from PIL import Image
+
+import papergrain as pg
+from papergrain.simulation import captures
+from papergrain_backend.kinds import KINDS
+from papergrain_backend.ledger import Submission
+from papergrain_cli.stack import free_port
+
+from .installation import Installation, answers, eventually
+from .timing import Row, best, show
+
+CLIENTS, WAITING, POLLERS = 4, 500, 16
+ROUNDS, ROUND_SECONDS = 3, 3
+
+Send = Callable[[bytes], None]
+
+
+def scans() -> dict[str, bytes]:
+    """One capture of 2080 by 1536 in colour, as an uncompressed TIFF and as a JPEG."""
+    pixels = captures.capture("fibre-medium", 7)
+    tinted = np.atleast_3d(pixels) * np.array([1, 0.97, 0.9])
+    files = {"TIFF": io.BytesIO(), "JPEG": io.BytesIO()}
+    for format, file in files.items():
+        Image.fromarray(tinted.astype(np.uint8)).save(file, format, **{"quality": 90} if format == "JPEG" else {})
+    return {format: file.getvalue() for format, file in files.items()}
+
+
+def seconds_a_scan(send: Send, scan: bytes, seconds: float = ROUND_SECONDS) -> float:
+    """Several clients each send a scan and wait for its result, over and over. No two scans have equal bytes."""
+
+    def client(_: int) -> int:
+        done, own = 0, bytearray(scan + bytes(8))
+        while time.perf_counter() - started < seconds:
+            own[-8:] = secrets.token_bytes(8)
+            send(own)
+            done += 1
+        return done
+
+    started = time.perf_counter()
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        done = sum(pool.map(client, range(CLIENTS)))
+    return (time.perf_counter() - started) / done
+
+
+def send_ours(installation: Installation, method: str, scan: bytes) -> None:
+    image = installation.request("POST", "/v1/files", body=scan).json()["id"]
+    body = {"kind": "features", "image": image, "method": method}
+    assert installation.request("POST", "/v1/jobs?wait=60", json=body).json()["status"] == "succeeded"
+
+
+@contextmanager
+def plain_stack(installation: Installation) -> Iterator[Callable[[str, bytes], None]]:
+    url, http = f"http://127.0.0.1:{free_port()}", urllib3.PoolManager(maxsize=CLIENTS)
+    commands = (
+        f"gunicorn --bind {url.removeprefix('http://')} --threads 8 --log-level error benchmarks.plain_stack:web",
+        "celery --quiet --app benchmarks.plain_stack:tasks worker --concurrency 2 --loglevel ERROR",
+    )
+    environment = installation.environment | installation.settings | {"OPENBLAS_NUM_THREADS": "1", "C_FORCE_ROOT": "1"}
+
+    def send(method: str, scan: bytes) -> None:
+        job = http.request("POST", f"{url}/jobs/{method}", body=scan).json()["id"]
+        assert http.request("GET", f"{url}/results/{job}").status == 200
+
+    with ExitStack() as stack:
+        for command in commands:
+            arguments = [sys.executable, "-W", "ignore", "-m", *command.split()]
+            process = stack.enter_context(subprocess.Popen(arguments, env=environment, stdout=subprocess.DEVNULL))
+            stack.callback(process.terminate)
+        stack.callback(http.clear)
+        eventually(lambda: answers(f"{url}/ready"))
+        yield send
+
+
+def throughput(installation: Installation) -> Iterator[Row]:
+    with plain_stack(installation) as send_plain:
+        for method, peer, target in (("area-scale", "NumPy", "2"), ("fingerprint", "scikit-image's patterns", "5")):
+            for format, scan in scans().items():
+                senders = partial(send_ours, installation, method), partial(send_plain, method)
+                for send in senders:
+                    seconds_a_scan(send, scan, 0.5)
+                rounds = [[seconds_a_scan(send, scan) for send in senders] for _ in range(ROUNDS)]
+                ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+                work = f"Upload to {method} result, {format}, {1 / ours:.0f} scans a second"
+                yield Row(work, ours, f"Plain stack with {peer}", theirs, f"{target} times")
+
+
+def small_job(installation: Installation) -> Row:
+    data, times = pg.encode(captures.capture("fibre-medium", 7)[:200, :200].copy()), []
+    for _ in range(41):
+        time.sleep(0.05)
+        started = time.perf_counter()
+        fields = {"kind": "features", "file": ("a.png", data + secrets.token_bytes(8))}
+        job = installation.request("POST", "/v1/jobs", fields=fields).headers["Location"]
+        assert installation.request("GET", f"{job}?wait=60").json()["status"] == "succeeded"
+        times.append(time.perf_counter() - started)
+    work = best(lambda: pg.features(pg.read(data)))
+    return Row("A small job, from upload to result", statistics.median(times), "The work", work, "20 ms more at most")
+
+
+def polls(installation: Installation, seconds: float = 8) -> Row:
+    """While clients wait for a job that never starts, and a line uploads scans as fast as they are done."""
+    kind, scan = KINDS["features"], scans()["JPEG"]
+    done = installation.client.wait(installation.client.submit("features", image=scan))["id"]
+    stuck = Submission(secrets.token_hex(16), kind, kind.parameters(image="0" * 64))
+    installation.backend.ledger.apply("submit", job=stuck.fields() | {"lane": "unserved"}, limit=1)
+
+    async def get(path: str, until: float) -> int:
+        reader, writer = await asyncio.open_connection("127.0.0.1", installation.port)
+        count = 0
+        while not count or time.perf_counter() < until:
+            writer.write(f"GET {path} HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {installation.key}\r\n\r\n".encode())
+            head = await reader.readuntil(b"\r\n\r\n")
+            assert head.startswith(b"HTTP/1.1 200")
+            await reader.readexactly(int(head.partition(b"Content-Length: ")[2].split()[0]))
+            count += 1
+        writer.close()
+        return count
+
+    def upload(until: float) -> int:
+        count = 0
+        while time.perf_counter() < until:
+            send_ours(installation, "fingerprint", scan + secrets.token_bytes(8))
+            count += 1
+        return count
+
+    async def load() -> list[int]:
+        waiting = asyncio.gather(*(get(f"/v1/jobs/{stuck.id}?wait={seconds + 3}", 0) for _ in range(WAITING)))
+        await asyncio.sleep(2)
+        until = time.perf_counter() + seconds
+        polling = (get(f"/v1/jobs/{done}", until) for _ in range(POLLERS))
+        counts = await asyncio.gather(asyncio.to_thread(upload, until), *polling)
+        await waiting
+        return counts
+
+    uploads, *counts = asyncio.run(load())
+    installation.client.post("jobs", stuck.id, "cancel")
+    rate = sum(counts) / seconds
+    work = f"A poll: {rate:,.0f} a second while {WAITING} clients wait and {uploads / seconds:.0f} scans a second go through"
+    return Row(work, 1 / rate, target="1,000 a second")
+
+
+def rows() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        with Installation(Path(scratch)) as installation:
+            yield small_job(installation)
+            yield from throughput(installation)
+            yield polls(installation)
+            yield Row("`papergrain --help`", best(lambda: installation.command("--help")), target="0.2 s")
+        started = time.perf_counter()
+        with Installation(Path(scratch)):
+            yield Row("A warm `up` until ready", time.perf_counter() - started, target="10 s")
+
+
+if __name__ == "__main__":
+    show(rows())
