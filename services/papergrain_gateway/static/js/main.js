@@ -64,7 +64,7 @@ async function show() {
   const section = main.querySelector("[data-section]")?.dataset.section;
   if (section) mark(section);
   document.title = [main.querySelector("h1")?.textContent, "papergrain"].filter(Boolean).join(" · ");
-  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+  (main.querySelector("[data-focus]") ?? main).focus({ preventScroll: true });
 }
 
 function announce(event) {

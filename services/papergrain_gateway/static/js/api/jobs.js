@@ -56,7 +56,7 @@ export async function resultOf(job) {
 export async function derive(parameters, origin = "") {
   const { name, ...identity } = parameters;
   const job = await create("jobs", parameters, origin + JSON.stringify(identity));
-  return resultOf(ended(job) && !job.result ? await post(["jobs", job.id, "retry"]) : job);
+  return resultOf(ended(job) && !job.result ? await start(parameters) : job);
 }
 
 /** A picture that the browser can show, whatever the file's format. */

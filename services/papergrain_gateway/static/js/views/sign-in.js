@@ -6,7 +6,7 @@ import { h } from "../ui/dom.js";
 import { failure, note } from "../ui/states.js";
 
 export function signInView(refusal) {
-  const key = input("key", "", { type: "password", required: true, autofocus: true, pattern: "[ -~]+" });
+  const key = input("key", "", { type: "password", required: true, "data-focus": true, pattern: "[ -~]+" });
   return form(
     { class: "card stack narrow" },
     (values) => signIn({ key: values.key?.trim() }).then(reload),

@@ -1,0 +1,53 @@
+from playwright.sync_api import expect
+
+
+def test_a_sign_in_link_works_once_and_leaves_the_address(visit, service):
+    app, link = visit(service), service.url + service.client.post("sign-in-links")["url"]
+    app.tab.goto(link)
+    app.button("Sign out").click()
+    assert "code" not in app.tab.url
+    assert app.tab.evaluate("localStorage.length") == 0
+    app.refusals.add(401)
+    app.tab.goto(link)
+    expect(app.tab.get_by_role("alert")).to_contain_text("used or too old")
+
+
+def test_a_typed_key_is_not_kept_and_an_ended_session_keeps_the_address(visit, service, library):
+    app, key = visit(service), service.client.post("keys", name="web", role="submit")
+    app.refusals.add(401)
+    app.open(f"libraries/{library}")
+    for typed, answer in (("wrong", "The key is wrong"), (key["key"], "3 papers")):
+        app.field("Or enter an API key").fill(typed)
+        app.tab.keyboard.press("Enter")
+        app.shows(answer)
+    assert key["key"] not in app.tab.evaluate("JSON.stringify(localStorage)")
+    expect(app.button("Delete this library")).to_have_count(0)
+
+    service.request("DELETE", f"/v1/keys/{key['id']}")
+    app.tab.locator(".tile").first.click()
+    app.shows("Your session has ended")
+    app.field("Or enter an API key").fill(service.key)
+    app.tab.keyboard.press("Enter")
+    expect(app.button("Delete this paper")).to_be_visible()
+
+
+def test_a_reader_sees_results_and_is_offered_no_change(visit, service, library, capture):
+    job = service.client.submit("match", image=capture("fibre-coarse", 60), library=library)
+    app = visit(service).sign_in(service.client.post("keys", name="reader", role="read")["key"])
+    app.shows("Your key may only read")
+    app.open(f"jobs/{job['id']}")
+    app.pictures(4)
+    app.link("fibre-coarse").first.click()
+    app.pictures(1)
+    expect(app.button("Correct the record")).to_have_count(0)
+
+
+def test_the_api_docs_need_no_other_host(visit, service):
+    app, asked = visit(service), []
+    app.tab.on("request", lambda request: asked.append(request.url))
+    app.tab.goto(f"{service.url}/docs")
+    app.tab.get_by_text("Start a job", exact=True).click()
+    app.shows("Idempotency-Key")
+    app.button("Authorize").click()
+    app.shows("Available authorizations")
+    assert [url for url in asked if not url.startswith((service.url, "data:"))] == []

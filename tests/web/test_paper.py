@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import papergrain as pg
+from papergrain.simulation import pages
+
+
+@pytest.fixture(scope="module")
+def scan():
+    return pages.page(3, width=480, height=600)
+
+
+def test_a_scan_is_shown_beside_its_colorized_and_synthesized_paper(app, scan):
+    app.open("paper")
+    app.drop("Drop a scan", "folio.tif", pg.encode(scan, "tiff"))
+    result = app.job()["result"]
+    descriptor = bytes.fromhex(result["descriptor"])
+    app.pictures(3)
+    expect(app.tab.get_by_role("img", name="histogram")).to_have_count(3)
+    expect(app.tab.locator(".bytes")).to_have_text(descriptor.hex())
+    expect(app.tab.locator(".quantities li span")).to_have_text([field["meaning"] for field in result["fields"]])
+    app.tab.get_by_role("region", name="Format", exact=True).focus()
+    expect(app.tab.locator(".lit")).to_have_text([descriptor[:1].hex()])
+
+    assert app.download("Descriptor") == ("folio.tif.pgd", descriptor)
+    assert np.array_equal(pg.read(app.download("Synthesized")[1]).srgb(), pg.synthesize(descriptor))
+    assert np.array_equal(pg.read(app.download("Colorized")[1]).srgb()[..., 1], scan[..., 1])
+
+    def made():
+        return [job["id"] for job in app.installation.client.each("jobs") if job["name"] == "folio.tif"]
+
+    before = made()
+    app.tab.reload()
+    expect(app.tab.get_by_role("img", name="histogram")).to_have_count(3)
+    app.pictures(3)
+    assert made() == before
+
+
+def test_a_packed_page_is_compared_under_a_slider(app, scan):
+    app.open("paper")
+    app.drop("Drop a page", "letter.png", pg.encode(scan))
+    app.pictures(2)
+    name, packed = app.download("Packed page")
+    assert (name, pg.unpack(packed).shape) == ("letter.png.pgp", scan.shape)
+    box = app.tab.locator(".wipe").bounding_box()
+    for key, side in (("End", "Original"), ("Home", "Packed")):
+        app.tab.get_by_role("slider").press(key)
+        on_top = "([x, y]) => document.elementFromPoint(x, y).closest('.pane').ariaLabel"
+        assert app.tab.evaluate(on_top, [box["x"] + box["width"] / 2, box["y"] + 100]) == side
+
+
+def test_a_model_is_trained_and_then_colorizes(app, client, scan):
+    app.open("paper")
+    app.drop("Drop colour scans", "ledger.png", pg.encode(scan[200:400, 100:300]))
+    app.shows("Error so far")
+    result = app.job()["result"]
+    app.shows("Error on unseen pixels")
+    heights = [float(point.split(",")[1]) for point in app.tab.locator("polyline").get_attribute("points").split()]
+    assert len(heights) == len(result["history"])
+    assert heights[-1] > heights[0]
+
+    app.link("Colorize a scan").click()
+    app.drop("Drop a scan", "next.png", pg.encode(scan[:200, :200]))
+    app.field("Model").select_option(result["model"])
+    app.tab.wait_for_url(f"**?model={result['model']}")
+    app.pictures(3)
+    assert result["model"] in [job["parameters"].get("model") for job in client.each("jobs", kind="colorize")]
