@@ -116,8 +116,7 @@ services:
   minio:
     <<: *service
     image: ${PAPERGRAIN_MINIO_IMAGE:-quay.io/minio/minio:RELEASE.2025-09-07T16-13-09Z}
-    # --no-compat spares an MD5 of every upload; files are checked by their SHA-256.
-    command: [minio, server, --quiet, --no-compat, --certs-dir, /tmp/certs, --address, "0.0.0.0:9000", /data]
+    command: [minio, server, --quiet, --certs-dir, /tmp/certs, --address, "0.0.0.0:9000", /data]
     environment:
       MINIO_ROOT_USER: ${PAPERGRAIN_S3_ACCESS_KEY:?run deploy/make-env}
       MINIO_ROOT_PASSWORD: ${PAPERGRAIN_S3_SECRET_KEY:?run deploy/make-env}

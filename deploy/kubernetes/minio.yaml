@@ -13,7 +13,7 @@ spec:
       containers:
         - name: minio
           image: minio
-          command: [minio, server, --quiet, --no-compat, --certs-dir, /tmp/certs, --address, "0.0.0.0:9000", /data]
+          command: [minio, server, --quiet, --certs-dir, /tmp/certs, --address, "0.0.0.0:9000", /data]
           env:
             - {name: MINIO_ROOT_USER, valueFrom: {secretKeyRef: {name: papergrain, key: PAPERGRAIN_S3_ACCESS_KEY}}}
             - {name: MINIO_ROOT_PASSWORD, valueFrom: {secretKeyRef: {name: papergrain, key: PAPERGRAIN_S3_SECRET_KEY}}}
