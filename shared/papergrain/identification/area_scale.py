@@ -16,7 +16,7 @@ SCALES = (1, 2, 3, 5, 8, 13, 21, 34)
 _BLOCK = 2048  # distances that stay in the first-level cache while the scales are summed
 
 
-def relative_areas(heights: ArrayLike, scales: Iterable[int] = SCALES) -> Doubles:
+def relative_areas(heights: ArrayLike, scales: Iterable[int] = SCALES, *, gain: float = 1.0) -> Doubles:
     """Measured area over nominal area (the paper's Eq. 1) of a 2-D array of heights, at each scale.
 
     At scale s, phase p is the grid `heights[p::s, p::s]`. Each of its cells holds the triangle
@@ -24,6 +24,7 @@ def relative_areas(heights: ArrayLike, scales: Iterable[int] = SCALES) -> Double
         s / 2 * sqrt((h1 - h2)² + (h1 - h3)² + s²)
 
     and the one opposite it. The s phases count equally, so the array must measure at least 2 s each way.
+    The heights are multiplied by `gain`.
 
     >>> relative_areas(np.add.outer(2 * np.arange(9), 2 * np.arange(9)), [1, 4]).round(6)
     array([3., 3.])
@@ -31,6 +32,8 @@ def relative_areas(heights: ArrayLike, scales: Iterable[int] = SCALES) -> Double
     scales, surface = checked_scales(scales), np.asarray(heights)
     if surface.ndim != 2 or surface.dtype.kind not in "biuf":
         raise BadParameterError(f"Heights must be a 2-D array of real numbers, not {surface.dtype} {surface.shape}.")
+    if not 1e-9 <= abs(gain) <= 1e9:
+        raise BadParameterError(f"The gain must be from 1e-9 to 1e9, not {gain}.")
     if min(surface.shape) < 2 * max(scales):
         raise TooSmallError(
             f"{surface.shape[1]} by {surface.shape[0]} pixels are too few for scale {max(scales)}, "
@@ -40,8 +43,8 @@ def relative_areas(heights: ArrayLike, scales: Iterable[int] = SCALES) -> Double
         if surface.dtype.itemsize > 2 and surface.dtype != np.float32:
             # Only differences count, and a large offset would use up single precision.
             surface = np.subtract(surface, float(surface[0, 0]), out=np.empty(surface.shape, np.float32))
-        surface = np.require(surface, np.float32, "CWAE")
-    areas = np.array([_relative_area(surface, scale) for scale in scales])
+        surface = np.require(surface, np.float32, ["C", "W", "A", "E"])
+    areas = np.array([_relative_area(surface, scale, float(gain)) for scale in scales])
     if not np.isfinite(areas).all():
         raise BadParameterError("Heights must be finite and below 1e18. Fill any gaps in the surface first.")
     return areas
@@ -59,13 +62,13 @@ def checked_scales(scales: Iterable[int]) -> tuple[int, ...]:
 
 
 @kernel()
-def _relative_area(heights: Floats, scale: int) -> float:
+def _relative_area(heights: Floats, scale: int, gain: float) -> float:
     height, width = heights.shape
     # Row y belongs to phase y mod s alone, so one pass down the image serves all phases. `latest` keeps each
     # phase's last row, packed so that the sum over it can be vectorised.
     latest = np.empty((scale, width // scale + 1), np.float32)
     packed = np.empty(width // scale + 1, np.float32)
-    flat, total = np.float32(scale * scale), 0.0
+    flat, total = np.float32((scale / gain) ** 2), 0.0  # the gain is taken out of the root
     for y in range(height):
         phase = y % scale
         rows, columns = (height - 1 - phase) // scale, (width - 1 - phase) // scale
@@ -82,7 +85,7 @@ def _relative_area(heights: Floats, scale: int) -> float:
             total += area / (rows * columns)
         for x in range(columns + 1):
             upper[x] = lower[x]
-    return total / (2 * scale * scale)
+    return total * abs(gain) / (2 * scale * scale)
 
 
 @kernel()

@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..arrays import Doubles
 from ..errors import BadParameterError, TooLargeError
-from .area_scale import chi_squared
-from .extraction import Features, checked_method
-from .fingerprint import separation
+from .extraction import Features
+from .methods import METRICS, checked_method
 
 MAX_COMPARED = 10_000
 """The most captures in a full matrix, which then takes 800 MB."""
@@ -33,12 +32,7 @@ def distances(features: Sequence[Features], method: str = "fingerprint") -> Doub
         raise TooLargeError(f"A full matrix holds at most {MAX_COMPARED} captures, not {len(features)}. Use a subset.")
     if method == "area-scale" and len({tuple(one.scales) for one in features}) > 1:
         raise BadParameterError("These relative areas are at different scales. Compute them all with the same.")
-    rows = np.array([one.vector(method) for one in features], np.float32)
-    columns, measure = rows.T.copy(), chi_squared if method == "area-scale" else separation
-    result = np.zeros((len(rows), len(rows)))
-    for i, row in enumerate(rows):
-        result[i, :i] = result[:i, i] = measure(row, columns, i)
-    return result
+    return METRICS[method].matrix(np.array([one.vector(method) for one in features]))
 
 
 def checked_matrix(distances: ArrayLike, labels: Sequence[object] | None = None) -> Doubles:
@@ -82,7 +76,7 @@ def group(distances: ArrayLike, threshold: float | None = None, *, method: str =
 
     matrix = checked_matrix(distances)
     if threshold is None:
-        threshold = {"fingerprint": 0.3, "area-scale": 0.02}[checked_method(method)]
+        threshold = METRICS[checked_method(method)].group_within
     if not threshold >= 0:
         raise BadParameterError(f"The threshold must be a distance of 0 or more, not {threshold}.")
     if len(matrix) < 2:

@@ -1,8 +1,9 @@
 """From a capture to its features, and from features to a stored row."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 import PIL.Image
@@ -18,12 +19,8 @@ from ..errors import (
 from ..reading import Image, Region, Scan, as_scan
 from .area_scale import SCALES, checked_scales, relative_areas
 from .checks import Checks, check
-from .fingerprint import LENGTH, fingerprint
-
-Method = Literal["area-scale", "fingerprint"]
-
-VERSIONS: dict[Method, int] = {"area-scale": 1, "fingerprint": 1}
-"""Raised whenever a method's numbers change, so that stored features are computed again."""
+from .fingerprint import LENGTH, UNIT, fingerprint
+from .methods import VERSIONS, Method, checked_method
 
 SIDE = 1024
 """Features come from the central square of this side, where the light is most even."""
@@ -32,7 +29,13 @@ MAX_ZOOM = 1.5
 MIN_ZOOM = 0.25
 
 ROW = np.dtype(
-    [("versions", "<u2", 2), ("checks", "<f4", 3), ("areas", "<f4", len(SCALES)), ("fingerprint", "<f4", LENGTH)]
+    [
+        ("versions", "<u2", 2),
+        ("side", "<u4"),
+        ("checks", "<f4", 3),
+        ("area-scale", "<f4", len(SCALES)),
+        ("fingerprint", "<i2", LENGTH),
+    ]
 )
 ROW_BYTES = ROW.itemsize
 
@@ -46,20 +49,26 @@ class Features:
     fingerprint: Floats | None
     """None if only the relative areas were asked for."""
     checks: Checks
+    side: int
+    """Of a square with as many pixels as were measured."""
 
-    def vector(self, method: Method) -> Floats:
-        """The numbers that `method` compares."""
+    def vector(self, method: Method) -> NDArray[Any]:
+        """The numbers that `method` compares, as they are stored."""
         if method == "area-scale":
             return self.relative_areas.astype(np.float32)
         if self.fingerprint is None:
             raise BadParameterError("These features have no fingerprint. Compute them with method='fingerprint'.")
-        return self.fingerprint
+        return (self.fingerprint * UNIT).astype(np.int16)
+
+    def require_default_scales(self) -> None:
+        """Refuse relative areas that a library's cannot be compared with."""
+        if tuple(self.scales) != SCALES:
+            raise BadParameterError(f"Only features at the default scales, {SCALES}, can be stored or matched.")
 
     def to_bytes(self) -> bytes:
         """A row of `ROW_BYTES` bytes. Nothing is lost: `from_bytes` gives the same distances."""
-        if tuple(self.scales) != SCALES:
-            raise BadParameterError(f"Only features at the default scales, {SCALES}, can be stored or matched.")
-        row = tuple(VERSIONS.values()), astuple(self.checks), self.relative_areas, self.vector("fingerprint")
+        self.require_default_scales()
+        row = tuple(VERSIONS.values()), self.side, astuple(self.checks), *map(self.vector, VERSIONS)
         return np.array(row, ROW).tobytes()
 
     @classmethod
@@ -68,8 +77,8 @@ class Features:
         if len(data) != ROW_BYTES:
             raise DamagedFileError(f"A row of features has {ROW_BYTES} bytes, not {len(data)}. Compute them again.")
         (row,) = parse_rows(data)
-        areas, checks = row["areas"].astype(np.float64), Checks(*row["checks"].tolist())
-        return cls(areas, np.array(SCALES), row["fingerprint"].astype(np.float32), checks)
+        areas, checks = row["area-scale"].astype(np.float64), Checks(*row["checks"].tolist())
+        return cls(areas, np.array(SCALES), row["fingerprint"] / np.float32(UNIT), checks, int(row["side"]))
 
 
 def parse_rows(data: bytes) -> NDArray[Any]:
@@ -79,16 +88,12 @@ def parse_rows(data: bytes) -> NDArray[Any]:
     rows = np.frombuffer(data, ROW)
     if (rows["versions"] != tuple(VERSIONS.values())).any():
         raise UnsupportedFileError("These features are of another version. Compute them again from the originals.")
-    if not (np.isfinite(rows["areas"]).all() and (rows["areas"] > 0).all() and np.isfinite(rows["fingerprint"]).all()):
+    areas, codes, sides = rows["area-scale"], rows["fingerprint"], rows["side"]
+    # Each part of a fingerprint has length 1. A longer one would overflow the sums of a search.
+    lengths = np.einsum("ij,ij->i", codes, codes, dtype=np.float32, casting="unsafe") / UNIT**2
+    if not (np.all((areas > 0) & (areas < 1e9)) and np.all((sides > 0) & (sides <= SIDE) & (lengths < 2.1))):
         raise DamagedFileError("These features are damaged. Compute them again from the originals.")
     return rows
-
-
-def checked_method(method: str) -> Method:
-    """The method, if there is one of that name."""
-    if method not in VERSIONS:
-        raise BadParameterError(f"There is no method {method!r}. Use 'fingerprint' or 'area-scale'.")
-    return method
 
 
 def features(
@@ -108,9 +113,9 @@ def features(
     scan, method, scales = as_scan(image), checked_method(method), checked_scales(scales)
     grey = _centre(scan, Region(0, 0, scan.width, scan.height) if region is None else Region(*region), zoom)
     # The paper's "equalize the brightness": a gain that brings the mean to 128.
-    areas = relative_areas(grey * np.float32(128 / max(grey.mean(), 1e-6)), scales).astype(np.float32)
+    areas = relative_areas(grey, scales, gain=128 / max(float(grey.mean()), 1e-6)).astype(np.float32)
     signature = fingerprint(grey) if method == "fingerprint" else None
-    return Features(areas.astype(np.float64), np.array(scales), signature, check(grey))
+    return Features(areas.astype(np.float64), np.array(scales), signature, check(grey), math.isqrt(grey.size))
 
 
 def _centre(scan: Scan, region: Region, zoom: float) -> Floats:
@@ -127,4 +132,4 @@ def _centre(scan: Scan, region: Region, zoom: float) -> Floats:
     size = max(1, min(SIDE, round(wide * zoom))), max(1, min(SIDE, round(high * zoom)))
     if size != (wide, high):
         grey = np.asarray(PIL.Image.fromarray(grey).resize(size, PIL.Image.Resampling.LANCZOS)).clip(0, 255)
-    return np.require(grey, np.float32, "CWAE")
+    return np.require(grey, np.float32, ["C", "W", "A", "E"])

@@ -1,54 +1,71 @@
 """A capture's relief, freed of exposure, uneven light and dust, and the filters that take it down by octaves."""
 
+from functools import lru_cache
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Floats, kernel
 
 _LIGHT_DEGREE = 4  # follows a lamp's falloff and a lens's vignette, and leaves all that is finer than half the frame
-_BLACK = 0.1  # of the mean, added before the logarithm so that noise in the shadows does not explode
+_LIGHT_SAMPLES = 160  # each way
+_BLACK = 0.1  # of the mean, added to the light so that noise in the shadows does not explode
 _DUST = 10.0  # typical deviations, past which a pixel is taken for dust
 # For an even and an odd number of pixels. Both have a variance of 3/4, so that size does not change the texture.
 _HALVING = np.array([[4, 12, 12, 4, 0], [1, 8, 14, 8, 1]], np.float32) / 32
 
 
 def relief(grey: Floats) -> Floats:
-    """The logarithm of brightness, less a polynomial for the light, with far outliers faded to 0.
+    """Brightness relative to the light, 2 (grey - light) / (grey + light), with far outliers faded to 0.
 
-    Exposure and uneven light are factors, so in the logarithm they are terms that can be subtracted.
+    Exposure and uneven light are factors, and cancel. The light is a polynomial, fitted so that dust does not pull it.
     """
-    level = np.add(grey, np.float32(_BLACK * grey.mean() + 1e-3), order="C")
-    np.log(level, out=level)
-    level -= level[0, 0]  # keeps the precision of the sums below
-    down, across = (_polynomials(side) for side in level.shape)
-    _flatten(level, down, down.T @ (level @ across) @ across.T)
-    return level
+    (rows, down, to_down), (columns, across, to_across) = map(_polynomials, grey.shape)
+    sample = grey[rows].take(columns, axis=1)
+    mean = np.float32(sample.mean())
+    terms, rest = np.zeros((_LIGHT_DEGREE + 1,) * 2, np.float32), sample - mean
+    for limit in (np.inf, 4, 4):
+        bound = limit * (_typical(rest) + 1e-6)
+        step = to_down @ rest.clip(-bound, bound) @ to_across.T
+        terms += step
+        rest -= down[rows] @ step @ across[columns].T
+    black = np.float32(_BLACK * mean + 1e-3)
+    dust = _DUST * _typical(rest / (np.abs(sample - rest / 2) + black)) + 1e-4
+    return _relative(grey, mean, down @ terms, np.ascontiguousarray(across.T), black, np.float32(1 / dust))
 
 
-def _polynomials(length: int) -> Floats:
-    """Orthonormal columns."""
-    basis = np.linalg.qr(np.vander(np.linspace(-1, 1, length), _LIGHT_DEGREE + 1))[0]
-    return np.ascontiguousarray(basis, np.float32)
+def _typical(deviations: Floats) -> float:
+    """The square of the mean root, which outliers hardly move."""
+    return float(np.sqrt(np.abs(deviations)).mean() ** 2)
+
+
+@lru_cache(8)
+def _polynomials(length: int) -> tuple[NDArray[np.intp], Floats, Floats]:
+    """Places along a side, polynomials as columns, and the matrix that fits these to values at those places.
+
+    The places lie alike from either end, and unevenly, so that no pitch of ribs beats with them.
+    """
+    steps = np.arange(_LIGHT_SAMPLES // 2)
+    half = ((steps + steps**2 * 0.618034 % 1) * length / _LIGHT_SAMPLES).astype(np.intp)
+    places = np.union1d(half, length - 1 - half)
+    basis = np.polynomial.legendre.legvander(np.linspace(-1, 1, length), _LIGHT_DEGREE)
+    return places, basis.astype(np.float32), np.linalg.pinv(basis[places]).astype(np.float32)
 
 
 @kernel()
-def _flatten(level: Floats, down: Floats, across: Floats) -> None:
-    roots = 0.0
-    for y in range(len(level)):
-        row = level[y]
-        for term in range(len(across)):
-            weight, light = down[y, term], across[term]
-            for x in range(len(row)):
-                row[x] -= weight * light[x]
-        total = np.float32(0)
+def _relative(
+    grey: Floats, mean: np.float32, down: Floats, across: Floats, black: np.float32, per_dust: np.float32
+) -> Floats:
+    result = np.empty(grey.shape, np.float32)
+    for y in range(len(grey)):
+        row, out = grey[y], result[y]
         for x in range(len(row)):
-            total += np.sqrt(abs(row[x]))
-        roots += total
-    # The square of the mean root is a typical deviation that the dust itself hardly moves.
-    inverse = np.float32(1 / (_DUST * (roots / level.size) ** 2 + 1e-4))
-    for y in range(len(level)):
-        row = level[y]
-        for x in range(len(row)):
-            row[x] /= np.float32(1) + (row[x] * inverse) ** 4
+            light = mean
+            for term in range(_LIGHT_DEGREE + 1):
+                light += down[y, term] * across[term, x]
+            level = (row[x] - light) / ((row[x] + abs(light)) * np.float32(0.5) + black)
+            out[x] = level / (np.float32(1) + (level * per_dust) ** 4)
+    return result
 
 
 @kernel()
@@ -88,7 +105,7 @@ def halve(plane: Floats) -> Floats:
     return result
 
 
-def middle(plane: Floats, height: int, width: int) -> Floats:
-    """A view of at most that much of the plane's centre."""
-    top, left = max(0, (plane.shape[0] - height) // 2), max(0, (plane.shape[1] - width) // 2)
-    return plane[top : top + height, left : left + width]
+def middle(plane: Floats, side: int) -> Floats:
+    """A view of the plane's central `side` pixels each way, or one fewer where that leaves equal margins."""
+    top, left = (max(0, (length - side + 1) // 2) for length in plane.shape)
+    return plane[top : plane.shape[0] - top, left : plane.shape[1] - left]

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft, ndimage
 
-from ...arrays import Floats
-from ...simulation.captures import felt, smooth
+from papergrain.arrays import Floats
+from papergrain.simulation.captures import felt, smooth
 
 SIDE = 512
 
@@ -69,7 +69,9 @@ def _warp(random: Generator, heights: Floats, size: float) -> Floats:
     reach = random.uniform(0, 0.15) * size
     places = [axis + reach * _wobble(random, size / 3) for axis in (_Y, _X)]
     heights = ndimage.map_coordinates(heights, places, np.float32, order=1, mode="grid-wrap")
-    return np.asarray((heights - heights.mean()) * np.exp(max(0, random.uniform(-0.6, 0.6)) * _wobble(random, size / 2)))
+    return np.asarray(
+        (heights - heights.mean()) * np.exp(max(0, random.uniform(-0.6, 0.6)) * _wobble(random, size / 2))
+    )
 
 
 def _cells(random: Generator, size: float) -> Floats:

@@ -8,9 +8,10 @@ import PIL.Image
 from numpy.random import Generator
 from scipy import ndimage
 
-from ...arrays import Floats, Pixels
-from ...simulation.captures import smooth
-from .patterns import SIDE, between, pattern
+from papergrain.arrays import Floats, Pixels
+from papergrain.simulation.captures import smooth
+
+from .fingerprint_patterns import SIDE, between, pattern
 
 VIEWS = 4
 KIN = 6
@@ -18,7 +19,8 @@ KIN = 6
 
 _FAMILIES = 12  # that draw on one stock of detail, since patterns cost more than views
 _VIEW = 192
-_Y, _X = np.indices((_VIEW, _VIEW), np.float32)
+_LARGE_VIEW = 384  # now and then, so that the size of a capture comes to count for nothing
+_MARGIN = 384
 
 
 def surfaces(seed: int) -> Iterator[list[Pixels]]:
@@ -41,7 +43,7 @@ def surfaces(seed: int) -> Iterator[list[Pixels]]:
                 depth = between(random, 0.005, 0.08) if faint else between(random, 0.1, 0.8)
                 mottle = between(random, 0.003, 0.04) if faint else between(random, 0.01, 0.15)
                 shade = (stain * (mottle / stain.std()) + depth * hollows).clip(-2, 2)
-                maps = [PIL.Image.fromarray(np.pad(m, _VIEW, "wrap")) for m in (depth * heights, shade)]
+                maps = [PIL.Image.fromarray(np.pad(m, _MARGIN, "wrap")) for m in (depth * heights, shade)]
             else:
                 zoom *= between(random, 1.25, 1.6)
             yield _views(maps, zoom, faint, np.random.default_rng(look), random)
@@ -62,7 +64,8 @@ def _views(maps: list[PIL.Image.Image], zoom: float, faint: bool, rig: Generator
     views = []
     for _ in range(VIEWS):
         angle = turn + (random.uniform(0, 7) if spins else random.normal(0, 0.04))
-        heights, shade = _place(maps, angle, varied(zoom, 0.02), abs(random.normal(0, 0.08 * looseness)), random)
+        side, tilt = _LARGE_VIEW if random.random() < 0.05 else _VIEW, abs(random.normal(0, 0.08 * looseness))
+        heights, shade = _place(maps, side, angle, varied(zoom, 0.02), min(tilt, 0.25), random)
         down, right = np.gradient(heights * (varied(1, 0.15) / zoom))
         around = azimuth + random.normal(0, 1.2 * looseness**2)
         up = np.clip(elevation + random.normal(0, 0.35 * looseness), 0.25, 1.5)
@@ -71,6 +74,8 @@ def _views(maps: list[PIL.Image.Image], zoom: float, faint: bool, rig: Generator
         if gloss:
             mirrored = _facing(down, right, around, (up + np.pi / 2) / 2).clip(0.1 ** (30 / polish))
             seen += varied(gloss, 0.7) * mirrored**polish
+        if random.random() < 0.3:
+            seen *= _stains(side, between(random, 0.003, 0.05 if faint else 0.3), random)
         seen = ndimage.gaussian_filter(seen, varied(focus, 0.15), truncate=3)
         seen = (seen / seen.mean()) ** varied(1 / 1.8, 0.25)
         if sharpening:
@@ -81,16 +86,33 @@ def _views(maps: list[PIL.Image.Image], zoom: float, faint: bool, rig: Generator
     return views
 
 
-def _place(maps: list[PIL.Image.Image], angle: float, zoom: float, tilt: float, random: Generator) -> list[Floats]:
+def _place(
+    maps: list[PIL.Image.Image], side: int, angle: float, zoom: float, tilt: float, random: Generator
+) -> list[Floats]:
     """A random spot of the maps, turned, magnified and foreshortened."""
     cosine, sine, axis = np.cos(angle), np.sin(angle), random.normal(size=2)
-    matrix = zoom * np.array([[cosine, -sine], [sine, cosine]]) @ (np.eye(2) + tilt * np.outer(axis, axis) / (axis @ axis))
-    reach = np.abs(matrix).sum(axis=1) * _VIEW / 2 + 3
-    corner = random.uniform(reach, maps[0].width - reach) - matrix.sum(axis=1) * _VIEW / 2
+    matrix = (
+        zoom * np.array([[cosine, -sine], [sine, cosine]]) @ (np.eye(2) + tilt * np.outer(axis, axis) / (axis @ axis))
+    )
+    reach = np.abs(matrix).sum(axis=1) * side / 2 + 3
+    corner = random.uniform(reach, maps[0].width - reach) - matrix.sum(axis=1) * side / 2
     terms = np.column_stack([matrix, corner]).ravel().tolist()
     filters = PIL.Image.Resampling.BICUBIC, PIL.Image.Resampling.BILINEAR
     affine = PIL.Image.Transform.AFFINE
-    return [np.asarray(m.transform((_VIEW, _VIEW), affine, terms, f)) for m, f in zip(maps, filters, strict=True)]
+    return [np.asarray(m.transform((side, side), affine, terms, f)) for m, f in zip(maps, filters, strict=True)]
+
+
+def _stains(side: int, depth: float, random: Generator) -> Floats:
+    """A factor for what belongs to the spot and not to the paper: a fold, or blotches and ink from the back."""
+    if random.random() < 0.25:
+        y, x = np.indices((side, side), np.float32) - random.uniform(0, side)
+        turn = random.integers(2) * np.pi / 2 + random.normal(0, 0.2)
+        edge = np.tanh((x * np.cos(turn) + y * np.sin(turn)) / between(random, 1, 12))
+        marks = edge if random.random() < 0.5 else edge**2
+    else:
+        marks = smooth(random.standard_normal((side, side), np.float32), between(random, 3, 20))
+        marks = -(marks / marks.std() - random.uniform(-1, 1.5)).clip(0)
+    return np.exp(depth * marks, dtype=np.float32)
 
 
 def _facing(down: Floats, right: Floats, azimuth: float, elevation: float) -> Floats:
@@ -111,11 +133,12 @@ def _save(grey: Floats, quality: float) -> Pixels:
 
 def _mishandle(pixels: Pixels, random: Generator) -> Pixels:
     """Now and then: other exposure, dust, a crop, and saving again."""
-    grey = pixels.astype(np.float32)
+    grey, side = pixels.astype(np.float32), len(pixels)
+    down, across = np.ogrid[:side, :side]
     if random.random() < 0.25:
-        grey *= random.uniform(0.6, 1) * (1 - random.uniform(0, 0.3) * _X / _VIEW)
+        grey *= random.uniform(0.6, 1) * (1 - random.uniform(0, 0.3) * across / side)
     for _ in range(random.integers(1, 12) if random.random() < 0.2 else 0):
-        y, x = random.uniform(0, _VIEW, 2).tolist()
-        grey[(_Y - y) ** 2 + (_X - x) ** 2 < between(random, 1, 16)] = random.uniform(0, 255)
-    top, left = random.integers(1, 48, 2) if random.random() < 0.3 else (0, 0)
+        y, x = random.uniform(0, side, 2).tolist()
+        grey[(down - y) ** 2 + (across - x) ** 2 < between(random, 1, 16)] = random.uniform(0, 255)
+    top, left = random.integers(1, random.choice([16, 112]), 2) if random.random() < 0.3 else (0, 0)
     return _save(grey[top:, left:], random.uniform(70, 160))
