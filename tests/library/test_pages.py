@@ -10,6 +10,7 @@ from papergrain import synthesis
 from papergrain.errors import BadParameterError
 from papergrain.pages import container, filters, grain, packing, panels
 from papergrain.pages.measures import IDENTICAL, Fidelity, Gauge, Original
+from papergrain.pages.sheet import Sheet
 from papergrain.reading import encode, read
 from papergrain.simulation.pages import page
 
@@ -57,6 +58,19 @@ def test_the_grain_is_synthetic_and_the_content_has_none():
     assert pages.header(packed).descriptor == synthesis.describe(BLANK)
 
 
+def test_the_codec_adds_no_colour_cast():
+    patches = np.random.default_rng(0).integers(100, 240, (16, 16, 3), np.uint8).repeat(8, 0).repeat(8, 1)
+    decoded = panels.decode(panels.encode(patches, 90), 128, 128)
+    assert np.abs((decoded - patches.astype(float)).mean((0, 1))).max() < 0.3
+
+
+def test_paper_keeps_its_grain_under_a_stamp_that_has_bled():
+    y, x = np.indices(BLANK.shape[:2])
+    ring = np.abs(np.hypot(y - 256, x - 256) - 120) < 40
+    packed, result = round_trip(np.where(ring[..., None], BLANK * (1, 0.7, 0.9), BLANK).astype(np.uint8))
+    assert (result != content_of(packed)).any(-1)[224:288, 224:288].mean() > 0.5
+
+
 def test_the_header_keeps_size_and_resolution():
     scan = read(encode(BLANK[:100, :200], "tiff", dpi=(300, 400)))
     head = pages.header(pages.pack(scan))
@@ -84,6 +98,14 @@ def test_no_grain_lies_over_a_photograph(picture):
     assert not laid[place][16:-16, 16:-16].any()  # grain fades out over half a cell
     assert laid[600:].mean() > 0.5
     assert np.std(result[place] - picture.astype(float)) < 7
+
+
+def test_a_small_or_faded_photograph_raises_the_quality():
+    mounted = np.tile(BLANK, (3, 3, 1))
+    assert not Sheet(mounted).illustrated
+    mounted[500:756, 500:756] = data.camera()[::2, ::2, None] * (0.5, 0.47, 0.36) + (65, 55, 45)
+    assert Sheet(mounted).illustrated
+    assert not Sheet(np.pad(BLANK, ((200, 200), (200, 200), (0, 0)))).illustrated
 
 
 @pytest.mark.parametrize("level", [0, 20, 255])

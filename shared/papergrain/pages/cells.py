@@ -41,7 +41,7 @@ def paper_cells(pixels: Pixels) -> Mask:
     tone = _commonest(grounds, rest.astype(float))
     if np.mean(rest & (np.abs(grounds - tone).max(-1) < 12)) >= _LEAST_PAPER:
         paper |= _like(grounds, tone)
-    paper = ~_whole_pictures(~paper)
+    paper = ~_whole_pictures(~paper, light < _DARK)
     return np.asarray(paper & (paper.mean() >= _LEAST_PAPER))
 
 
@@ -71,9 +71,12 @@ def _like(grounds: Floats, tone: Floats) -> Mask:
     return np.asarray(ndimage.binary_propagation(near, mask=near | gradual))
 
 
-def _whole_pictures(other: Mask) -> Mask:
+def _whole_pictures(other: Mask, dark: Mask) -> Mask:
     """Drop blots and bold letters, take in the paper-coloured parts of pictures, and add a cell's margin."""
-    other = ndimage.grey_closing(np.pad(ndimage.grey_opening(other, 2), 4), 5)[4:-4, 4:-4]
+    solid = ndimage.grey_opening(other, 2)
+    # What is light and nowhere broad is a stamp, or the seam between two papers.
+    cores = solid & dark | ndimage.grey_opening(other, 4)
+    other = ndimage.binary_propagation(cores, mask=ndimage.grey_closing(np.pad(solid, 4), 5)[4:-4, 4:-4])
     labels, _ = ndimage.label(other)
     for label, box in enumerate(ndimage.find_objects(labels), 1):
         # What half fills its box is taken for a rectangular picture, unless it may be a border around the paper.

@@ -104,7 +104,7 @@ def _lossy(original: Original, grade: _Grade) -> _Coding | None:
     sheet = Sheet(pixels)
     fitter, quality = None, _FOR_PHOTOGRAPH
     if sheet.paper.mean() > sheet.pictures:
-        fitter, start = grain.Fitter(original, sheet), grade.start + _FOR_PICTURES * (sheet.pictures > 0.02)
+        fitter, start = grain.Fitter(original, sheet), grade.start + _FOR_PICTURES * sheet.illustrated
         quality = pencil.sufficient_quality(sheet, range(start, panels.GRAINY, 4), grade.pencil)
     while True:
         images = panels.encode_page(sheet.content(quality), quality)

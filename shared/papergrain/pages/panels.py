@@ -22,8 +22,9 @@ EXACT = 100
 """The quality that loses nothing."""
 
 # Plain squared error gave ink its PSNR in 18% fewer bytes than the default tuning. Delta-q mode 6 quantizes calm
-# blocks more finely than those with ink, which is what keeps faint pencil.
-_SMOOTH = {"tune": "psnr", "enable-cdef": "1", "deltaq-mode": "6", "deltaq-strength": "50"}
+# blocks more finely than those with ink, which is what keeps faint pencil. Quantization matrices saved 1 to 13%
+# on five crops.
+_SMOOTH = {"tune": "psnr", "enable-cdef": "1", "enable-qm": "1", "deltaq-mode": "6", "deltaq-strength": "50"}
 # Clipped white paper passes for a screenshot, whose tools took 40% longer for no gain.
 _SCANNED = {"enable-palette": "0", "enable-intrabc": "0"}
 
@@ -51,7 +52,11 @@ def encode(pixels: Pixels, quality: int) -> bytes:
         chroma = "4:4:4" if pixels.ndim == 3 else "4:0:0"
         tuning = _SCANNED | (_SMOOTH if quality < GRAINY else {"tune": "iq"})
         options = {"codec": "aom", "max_threads": 1, "autotiling": False, "advanced": tuning}
-        image.save(file, "AVIF", quality=quality, subsampling=chroma, **options)
+        if pixels.ndim == 3:
+            # libavif's quick way to YUV rounds chroma down, which turns paper green by 0.8 in Lab. A request to
+            # premultiply sends it the exact way, and an opaque alpha channel is not stored.
+            image.putalpha(255)
+        image.save(file, "AVIF", quality=quality, subsampling=chroma, alpha_premultiplied=pixels.ndim == 3, **options)
     return file.getvalue()
 
 

@@ -7,9 +7,9 @@ channel, and where the page is not paper at all.
 import numpy as np
 from scipy import ndimage
 
-from papergrain.arrays import Floats, Pixels
+from papergrain.arrays import Pixels
 from papergrain.pages.cells import CELL, cells, paper_cells, spread
-from papergrain.pages.filters import Mask, blur, strips
+from papergrain.pages.filters import LUMA, Mask, blur, strips
 from papergrain.pages.panels import GRAINY
 
 _FINE, _COARSE, _POOL = 1.3, 4.0, 2.0  # sigmas: a pencil stroke lies between the first two
@@ -17,8 +17,10 @@ _UNIT = 16  # activity is kept in a byte, in sixteenths of a level
 # The limits of what is taken for grain, in levels of activity. A stroke 15 levels deep has about 5.
 _LEAST_GRAIN, _MOST_GRAIN = 0.4, 1.8
 _KEPT_FROM, _KEPT_WHOLLY = 1.5, 2.3  # times the grain's activity
+_LEAST_PICTURE = 9  # cells inside its rim; what is smaller is a blot or a hole
 _FAINT = 7  # levels of activity
 _LIFT = 0.009  # for each step of quality; on eight pages it brought a faint note from 74% of its contrast to 87%
+_PALE = 12  # levels of colour; quantization takes no more from a vivid mark than from a pale one
 
 
 class Sheet:
@@ -26,7 +28,7 @@ class Sheet:
 
     `paper` is true for each cell of paper, written on or not. `activity` is the local root mean square of a band-pass
     of the three channels, and `grain` is its level on bare paper. `pictures` is the share of the page that has
-    detail and lies well away from the paper.
+    detail and lies well away from the paper. The page is `illustrated` if that is much, or paper surrounds a picture.
     """
 
     def __init__(self, pixels: Pixels) -> None:
@@ -40,6 +42,8 @@ class Sheet:
         self.grain = float(np.clip(level, _LEAST_GRAIN, _MOST_GRAIN)) * _UNIT
         far = ndimage.binary_erosion(~self.paper, iterations=2, border_value=1)
         self.pictures = float(np.mean(far & (samples > _KEPT_WHOLLY * self.grain)))
+        inset = np.count_nonzero(far & ndimage.binary_fill_holes(self.paper))
+        self.illustrated = self.pictures > 0.02 or inset >= _LEAST_PICTURE
 
     def textured(self) -> Mask:
         """True for each pixel of paper that is not perfectly flat, as padding and burnt-out white are."""
@@ -54,21 +58,31 @@ class Sheet:
         """The page as the codec should get it at this quality."""
         if quality >= GRAINY:
             return self.pixels
-        return _smoothed(self.pixels, self.activity, self.paper, self._shares(quality))
+        return self._smoothed(self.pixels, self.activity, self.paper, quality)
 
     def content_of(self, patch: Pixels, quality: int) -> Pixels:
         """What `content` would make of a patch of this paper."""
-        return _smoothed(patch, _activity(patch), np.ones(cells(*patch.shape[:2]), bool), self._shares(quality))
+        return self._smoothed(patch, _activity(patch), np.ones(cells(*patch.shape[:2]), bool), quality)
 
-    def _shares(self, quality: int) -> Floats:
-        """For each activity, how far a pixel moves towards the blurred page.
+    def _smoothed(self, pixels: Pixels, activity: Pixels, paper: Mask, quality: int) -> Pixels:
+        """Grain moves all the way towards the blurred page, and ink stays.
 
-        Grain goes all the way and ink stays. Faint marks move away, by about what quantization will take from them.
+        Faint marks, and the colour of all marks, move away by about what quantization will take from them.
         """
-        activity = np.arange(256)
-        kept = np.interp(activity / self.grain, (_KEPT_FROM, _KEPT_WHOLLY), (0, 1))
-        lift = np.interp(activity / _UNIT, (_FAINT, 2 * _FAINT), (_LIFT * (GRAINY - quality), 0))
-        return np.asarray(1 - kept * (1 + lift), np.float32)
+        levels, lift = np.arange(256), _LIFT * (GRAINY - quality)
+        kept = np.interp(levels / self.grain, (_KEPT_FROM, _KEPT_WHOLLY), (0, 1))
+        faint = np.interp(levels / _UNIT, (_FAINT, 2 * _FAINT), (1, 0))
+        shares, tints = (table.astype(np.float32) for table in (1 - kept * (1 + lift * faint), kept * lift))
+        result = np.empty(pixels.shape, np.uint8)
+        for own, padded, rows in strips(len(pixels), 16):
+            # Off the paper, marks are lifted but nothing is smoothed.
+            share = np.minimum(shares.take(activity[own]), spread(paper, own, pixels.shape[1]))
+            planes = np.moveaxis(pixels[padded], -1, 0).astype(np.float32, order="C")
+            details = np.stack([plane[rows] - blur(plane, _COARSE, rows) for plane in planes])
+            colours = np.clip(details - np.tensordot(LUMA, details, 1), -_PALE, _PALE)
+            moved = planes[:, rows] - share * details + tints.take(activity[own]) * colours
+            np.moveaxis(result[own], -1, 0)[:] = np.clip(moved + 0.5, 0, 255)
+        return result
 
 
 def _activity(pixels: Pixels) -> Pixels:
@@ -80,15 +94,3 @@ def _activity(pixels: Pixels) -> Pixels:
             energy += np.square(blur(plane, _FINE) - blur(plane, _COARSE))
         activity[own] = np.minimum(np.sqrt(blur(energy, _POOL, rows) * (_UNIT**2 / 3)), 255)
     return activity
-
-
-def _smoothed(pixels: Pixels, activity: Pixels, paper: Mask, shares: Floats) -> Pixels:
-    result = np.empty(pixels.shape, np.uint8)
-    for own, padded, rows in strips(len(pixels), 16):
-        # Off the paper, marks are lifted but nothing is smoothed.
-        share = np.minimum(shares.take(activity[own]), spread(paper, own, pixels.shape[1]))
-        for channel in range(3):
-            plane = pixels[padded, :, channel].astype(np.float32)
-            sharp = plane[rows]
-            result[own, :, channel] = np.clip(sharp + share * (blur(plane, _COARSE, rows) - sharp) + 0.5, 0, 255)
-    return result
