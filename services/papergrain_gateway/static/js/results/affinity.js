@@ -64,7 +64,7 @@ function scores({ name, parameters, result }) {
     h(
       "div.bar",
       figures(["Captures", whole(result.items.length), `of ${whole(result.available)}`], ["Groups", whole(new Set(result.items.map((item) => item.group)).size), "that look alike"], ...retrieval),
-      h("div.filters", choice("Method", "method", IDENTIFICATION), result.library && choice("Same means", "level", LEVELS)),
+      h("div.filters", choice("Method", "method", IDENTIFICATION), result.library && choice("Score by", "level", LEVELS)),
     ),
   );
 }

@@ -6,7 +6,7 @@ const MARGIN = { left: 56, right: 14, top: 10, bottom: 42 };
 
 /** Round numbers that enclose a range. */
 function ticksAround(low, high) {
-  const rough = (high - low || Math.abs(high) || 1) / 4;
+  const rough = (high - low || Math.abs(high) || 1) / 5;
   const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
   const first = Math.floor(low / step);

@@ -38,7 +38,7 @@ function request(libraries, given) {
       const made = await sampleCapture();
       whole.elements.library.value = SAMPLE_LIBRARY;
       whole.elements.um_per_pixel.value = SAMPLE_UM_PER_PIXEL;
-      show(made);
+      show(made, true);
     };
     fill(
       place,
@@ -48,19 +48,31 @@ function request(libraries, given) {
     );
   }
 
-  function show({ image, name, page, region }) {
+  function show({ image, name, page, region }, sampled) {
     const chosen = (capture = { image, name, page, region });
+    const paging = h("div.filters");
     const picker = later(async () => {
-      const shown = await preview({ image, name, page }, PREVIEW_SIDE);
-      if (shown.pages > 1) chosen.page ??= 1;
-      const turn = ({ target }) => target.reportValidity() && show({ image, name, page: Number(target.value) });
-      const pageInput = h("input", { type: "number", min: 1, max: shown.pages, value: chosen.page, required: true, onchange: turn });
-      return [
-        regionPicker(shown, region, (drawn) => (chosen.region = drawn)),
-        shown.pages > 1 && h("div.row", field(`Page, of ${shown.pages}`, pageInput)),
-      ];
+      const shown = await preview({ ...chosen, region: null }, PREVIEW_SIDE);
+      if (shown.pages > 1 && !paging.firstChild) {
+        const limits = { type: "number", min: 1, max: shown.pages, required: true };
+        fill(paging, field(`Page, of ${shown.pages}`, h("input", { ...limits, value: (chosen.page ??= 1), onchange: turn })));
+      }
+      return regionPicker(shown, chosen.region, (drawn) => (chosen.region = drawn));
     }, "Making a preview…");
-    fill(place, h("div.bar", h("h2", name), button("Choose another", ask, { class: "plain" })), picker);
+
+    function turn({ target }) {
+      if (!target.reportValidity()) return;
+      Object.assign(chosen, { page: Number(target.value), region: undefined });
+      fill(picker).refresh();
+    }
+
+    function another() {
+      if (sampled) whole.elements.um_per_pixel.value = "";
+      ask();
+      place.querySelector("input").focus();
+    }
+
+    fill(place, h("div.bar", h("h2", name), paging, button("Choose another", another, { class: "plain" })), picker);
     submit.disabled = false;
     submit.focus({ preventScroll: true });
   }
