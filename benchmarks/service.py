@@ -153,7 +153,7 @@ def polls(installation: Installation, seconds: float = 8) -> Row:
     uploads, *counts = asyncio.run(load())
     installation.client.post("jobs", stuck.id, "cancel")
     rate = sum(counts) / seconds
-    work = f"A poll: {rate:,.0f} a second while {WAITING} clients wait and {uploads / seconds:.0f} scans a second go through"
+    work = f"A poll: {rate:,.0f} a second, beside {WAITING} waiting clients and {uploads / seconds:.0f} scans a second"
     return Row(work, 1 / rate, target="1,000 a second")
 
 

@@ -33,15 +33,15 @@ class InstallError(Exception):
 
 def installed(package: str, name: str) -> Path:
     cache = platformdirs.user_cache_path("papergrain", ensure_exists=True)
-    prefix = cache / name
+    prefix, stamp = cache / name, cache / name / ".complete"
     with FileLock(cache / "install.lock"):
-        if not (prefix / ".complete").exists():
+        if not stamp.exists() or stamp.read_text() != package:
             display.say(f"Installing {name} from conda-forge into {prefix} ...")
             try:
                 asyncio.run(_install(package, prefix, cache / "packages"))
             except Exception as error:  # rattler's errors have no common base
                 raise InstallError(f"{name} could not be installed: {error}") from error
-            (prefix / ".complete").touch()
+            stamp.write_text(package)
     return prefix / "bin" / name
 
 

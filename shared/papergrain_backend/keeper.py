@@ -34,11 +34,14 @@ def repeat(seconds: float, work: Callable[[], object]) -> None:
     """Do the work now and at intervals, in a thread that nothing ends."""
 
     def loop() -> None:
+        outage = None
         while True:
             try:
                 work()
+                outage = None
             except OUTAGES as error:
-                log.debug("upkeep waits: %s", error)
+                if outage != (outage := str(error)):
+                    log.warning("upkeep waits: %s", outage)
             except Exception:
                 log.exception("upkeep failed")
             time.sleep(seconds)

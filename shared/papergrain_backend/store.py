@@ -49,7 +49,10 @@ def _translated() -> Iterator[None]:
             raise StorageFullError("the store's disk is full; free some space and send this again") from None
         raise UnavailableError(f"the store answered {error.code}") from None
     except (MinioException, urllib3.exceptions.HTTPError) as error:
-        raise UnavailableError(f"the store cannot be reached ({type(error).__name__})") from None
+        # A refused certificate says why. Other errors may quote a signed address.
+        reason = getattr(error, "reason", error)
+        told = reason if isinstance(reason, urllib3.exceptions.SSLError) else type(reason).__name__
+        raise UnavailableError(f"the store cannot be reached ({told})") from None
 
 
 class Store:

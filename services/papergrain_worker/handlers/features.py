@@ -18,7 +18,7 @@ from ..indexes import STORED_VERSIONS
 from ..work import Work
 
 THUMBNAIL_SIDE = 256
-A5_AT_200_DPI = 1165, 1654
+A5_AT_200_DPI = {"width": 1165, "height": 1654}
 _LABELS = {"sheet", "package", "rig", "side", "light"}
 
 
@@ -70,12 +70,11 @@ def preview(work: Work, given: takes.Preview) -> gives.Previewed:
 
 
 def simulate(work: Work, given: takes.Simulate) -> gives.Picture:
+    size = given.model_dump(include={"width", "height"}, exclude_none=True)
     if given.subject in captures.PAPERS:
-        pixels = captures.capture(given.subject, given.seed)
+        pixels = captures.capture(given.subject, given.seed, **size)
     else:
-        pixels = pages.page(
-            given.seed, width=A5_AT_200_DPI[0], height=A5_AT_200_DPI[1], written=given.subject == "written-page"
-        )
+        pixels = pages.page(given.seed, **A5_AT_200_DPI | size, written=given.subject == "written-page")
     return gives.Picture(files={"image": work.save_picture(pixels)}, width=pixels.shape[1], height=pixels.shape[0])
 
 

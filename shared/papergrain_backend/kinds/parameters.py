@@ -131,6 +131,8 @@ class Preview(Surface):
 
 class Simulate(Parameters):
     subject: Simulated = Field(description="A paper under raking light, or an aged page.")
+    width: int | None = Field(None, ge=64, le=4096, description="Default: 2080, or 1165 for a page.")
+    height: int | None = Field(None, ge=64, le=4096, description="Default: 1536, or 1654 for a page.")
     seed: Seed = 0
 
 
