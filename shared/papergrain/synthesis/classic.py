@@ -9,7 +9,7 @@ from papergrain.arrays import Doubles, Pixels, kernel
 from papergrain.errors import BadDescriptorError
 from papergrain.reading import Scan
 from papergrain.synthesis.hue import HUES, NO_HUE, hue_histogram, hue_of
-from papergrain.synthesis.layout import Layout, Quantity, Values
+from papergrain.synthesis.layout import CHANNELS, Layout, Quantity, Values
 from papergrain.synthesis.noise import splitmix
 
 LAYOUT = Layout(
@@ -17,8 +17,8 @@ LAYOUT = Layout(
     "classic, version 1",
     Quantity("width", 32, "{:.0f} pixels wide", 1),
     Quantity("height", 32, "{:.0f} pixels high", 1),
-    Quantity("mean", 32, "mean level {:.3f} (red, green, blue)", step=2**-24, count=3),
-    Quantity("deviation", 32, "standard deviation {:.3f} (red, green, blue)", step=2**-24, count=3),
+    Quantity("mean", 32, "mean level of {1}, {0:.3f}", step=2**-24, parts=CHANNELS),
+    Quantity("deviation", 32, "standard deviation of {1}, {0:.3f}", step=2**-24, parts=CHANNELS),
     Quantity("hue_max", 16, "most frequent hue, {:.0f} degrees; 360 for a grey image"),
     Quantity("h_hue", 40, "entropy of the hues, {:.4f}", step=2**-39),
 )
@@ -94,8 +94,7 @@ def histogram(mean: float, deviation: float, count: int) -> NDArray[np.int64]:
     return np.diff(running * count // running[-1], prepend=0)
 
 
-def render(values: Values, width: int, height: int, seed: int, tile: bool) -> Pixels:
-    """Independent pixels have no seam, so every picture is a tile."""
+def render(values: Values, width: int, height: int, seed: int) -> Pixels:
     count = width * height
     running = np.cumsum([histogram(m, d, count) for m, d in zip(values["mean"], values["deviation"], strict=True)], 1)
     tables = np.stack([np.searchsorted(r * 2**16, np.arange(2**16) * count + count // 2, "right") for r in running])

@@ -1,5 +1,6 @@
 """Packing named quantities into the 40 bytes: unsigned fields, most significant bit first."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import accumulate
@@ -10,6 +11,7 @@ from numpy.typing import ArrayLike
 from papergrain.arrays import Doubles
 
 DESCRIPTOR_BYTES = 40
+CHANNELS = ("red", "green", "blue")
 
 Values = dict[str, Doubles]
 """A descriptor's quantities by name, each a 1-D array."""
@@ -28,19 +30,43 @@ class Field:
 
 @dataclass(frozen=True)
 class Quantity:
-    """`count` fields of `bits` bits, in which the code c stands for `low + c * step`."""
+    """Fields of `bits` bits, one for each of `parts`, in which the code c stands for `low + c * step`.
+
+    `meaning` is a format string, which is given the value and the part.
+    """
 
     name: str
     bits: int
     meaning: str
     low: float = 0
     step: float = 1
-    count: int = 1
+    parts: tuple[str, ...] = ("",)
 
-    def codes(self, values: ArrayLike) -> list[int]:
-        """The nearest codes, held within the field's range."""
-        steps = np.rint((np.ravel(values) - self.low) / self.step)
-        return [int(code) for code in np.clip(steps, 0, 2**self.bits - 1)]
+    def value(self, code: int) -> float:
+        return self.low + self.step * code
+
+    def code(self, value: float) -> int:
+        """The nearest code, held within the field's range."""
+        return min(max(round((value - self.low) / self.step), 0), (1 << self.bits) - 1)
+
+
+class Angle(Quantity):
+    """A direction, which comes round again after the last code."""
+
+    def code(self, value: float) -> int:
+        return round(value / self.step) % (1 << self.bits)
+
+
+class Magnitude(Quantity):
+    """The code c stands for `low * 2 ** (c / step)`, except that 0 stands for 0."""
+
+    def value(self, code: int) -> float:
+        return self.low * math.exp2(code / self.step) if code else 0.0
+
+    def code(self, value: float) -> int:
+        if value < self.value(1) / 2:
+            return 0
+        return min(max(round(self.step * math.log2(value / self.low)), 1), (1 << self.bits) - 1)
 
 
 class Layout:
@@ -48,31 +74,33 @@ class Layout:
 
     def __init__(self, tag: int, title: str, *quantities: Quantity) -> None:
         self.tag = tag
-        self.quantities = (Quantity("format", 8, title), *quantities)
-        self._slots = [(quantity, index) for quantity in self.quantities for index in range(quantity.count)]
+        self.quantities = {q.name: q for q in (Quantity("format", 8, title), *quantities)}
+        self._slots = [(q, index) for q in self.quantities.values() for index in range(len(q.parts))]
         self._ends = list(accumulate(quantity.bits for quantity, _ in self._slots))
+
+    def nearest(self, name: str, values: ArrayLike) -> Doubles:
+        """What a decoder will read if these values are stored."""
+        quantity = self.quantities[name]
+        return np.array([quantity.value(quantity.code(value)) for value in np.ravel(values).tolist()])
 
     def pack(self, values: Mapping[str, ArrayLike]) -> bytes:
         number = self.tag
-        for quantity in self.quantities[1:]:
-            for code in quantity.codes(values[quantity.name]):
-                number = number << quantity.bits | code
+        for quantity, index in self._slots[1:]:
+            number = number << quantity.bits | quantity.code(float(np.ravel(values[quantity.name])[index]))
         return number.to_bytes(DESCRIPTOR_BYTES)
 
     def unpack(self, descriptor: bytes) -> Values:
         codes = iter(self._codes(descriptor))
-        return {
-            q.name: np.array([q.low + q.step * next(codes) for _ in range(q.count)], float) for q in self.quantities
-        }
+        return {name: np.array([q.value(next(codes)) for _ in q.parts], float) for name, q in self.quantities.items()}
 
     def fields(self, descriptor: bytes) -> tuple[Field, ...]:
         return tuple(
             Field(
-                f"{q.name}[{index}]" if q.count > 1 else q.name,
+                f"{q.name}[{index}]" if len(q.parts) > 1 else q.name,
                 end - q.bits,
                 q.bits,
                 code,
-                q.meaning.format(q.low + q.step * code),
+                q.meaning.format(q.value(code), q.parts[index]),
             )
             for (q, index), end, code in zip(self._slots, self._ends, self._codes(descriptor), strict=True)
         )

@@ -1,16 +1,153 @@
-"""Telling bare paper from ink, stamps and the scanner's border."""
+"""Telling bare paper from ink, stamps and the scanner's border. Specks, fibres and mild stains are paper."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from papergrain.arrays import Pixels
+from papergrain.arrays import Floats, Pixels, kernel
+from papergrain.reading import Image, as_scan
+
+Mask = NDArray[np.bool_]
+
+IN_ONE_BLOCK = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))
+"""The neighbours of a pixel in a stack of blocks."""
+
+_CELL = 16
+_BROADEST_STROKE = (1, 5, 5, 1)  # in cells
+_VOTERS = 400
+_ALIKE = np.array([0.1, 0.05, 0.05], np.float32)  # brightness and two tints, as shares of the paper's brightness
+_SAME_SHEET = np.array([0.17, 0.055, 0.07], np.float32)
+_RIM, _CORE = 1, 2
+_DARKEST_SCALE = 80  # shares of a darker paper's brightness would be lost in its noise
+
+# These were set against the ink masks of the DIBCO contests, and bare patches; see benchmarks/synthesis.py.
+_LEAST_DEVIATIONS = np.array([[2.8], [5.0]])  # for a rim and for a core
+_LEAST_SHARES = np.array([[0.03, 0.035, 0.045], [0.11, 0.07, 0.09]])
+_STROKE, _DOT = 110, 4  # pixels of core
+_WRITTEN = 0.012  # the share of core from which a picture counts as written on
+_MARGIN = 3
 
 
-def paper_mask(pixels: Pixels) -> NDArray[np.bool_]:
+def paper_mask(image: Image) -> Mask:
     """True on bare paper, (height, width)."""
-    plane = pixels if pixels.ndim == 2 else pixels[..., 1]
-    ink = plane < 0.75 * np.quantile(plane[::3, ::3], 0.6)
-    if ink.mean() < 0.005:
-        return np.ones(plane.shape, bool)
-    return np.asarray(~ndimage.maximum_filter(ink, 7))
+    pixels = as_scan(image).srgb()
+    return np.asarray(bare_paper(pixels[None], np.array([[0, 0]]), pixels.shape[:2])[0])
+
+
+def bare_paper(blocks: Pixels, corners: NDArray[np.int64], shape: tuple[int, int]) -> Mask:
+    """The mask of a stack of blocks, whose `corners`, as top and left, lie in a picture of this `shape`."""
+    blocks = np.require(blocks, requirements=("C", "W"))
+    cells, spread = _cells(blocks)
+    places = (corners[:, None, None] + np.moveaxis(np.indices(cells.shape[1:3]) + 0.5, 0, -1) * _CELL) / shape
+    sheet, level = _sheet(cells, spread, places)
+    # Under a broad stroke, the paper's brightness is that of the cells around. Under a stamp, so is its tint.
+    ground = np.concatenate(
+        [
+            ndimage.grey_closing(cells[..., :1], _BROADEST_STROKE),
+            ndimage.median_filter(cells[..., 1:], (1, 3, 3, 1)),
+        ],
+        axis=3,
+    )
+    ground = np.where(sheet[..., None], ground, level)
+    offsets = _offsets(blocks, ground)
+    step = int(np.sqrt(blocks.size / 3 / 2**14)) | 1
+    on_sheet = _by_pixel(sheet, blocks)
+    some = offsets[:, :, ::step, ::step][:, on_sheet[:, ::step, ::step]].astype(np.float32)
+    middle = np.median(some, axis=1)
+    deviation = 1.4826 * np.median(np.abs(some - middle[:, None]), axis=1)
+    deviation[0] = min(deviation[0], middle[0] - np.quantile(some[0], 0.16))  # ink lies on the dark side alone
+    limits = np.maximum(_LEAST_DEVIATIONS * deviation, _LEAST_SHARES * max(level[0], _DARKEST_SCALE))
+    ink = _ink(_graded(offsets, middle, limits.astype(np.float32)), on_sheet)
+    # Where a dark border reaches into a cell of the sheet, it is found as ink. A light one is not.
+    fringe = ndimage.binary_dilation(~sheet & (cells[..., 0] > (1 - _SAME_SHEET[0]) * level[0]), IN_ONE_BLOCK)
+    return on_sheet & ~(ink | _by_pixel(fringe, blocks))
+
+
+def _by_pixel(cells: Mask, blocks: Pixels) -> Mask:
+    return cells.repeat(_CELL, 2).repeat(_CELL, 1)[:, : blocks.shape[1], : blocks.shape[2]]
+
+
+def _sheet(cells: Floats, spread: Floats, places: NDArray[np.float64]) -> tuple[Mask, Floats]:
+    """The cells that belong to the sheet, and its colour: the commonest near the picture's middle, if not black."""
+    step = cells.size // 3 // _VOTERS | 1
+    colours, spreads, places = cells.reshape(-1, 3)[::step], spread.ravel()[::step], places.reshape(-1, 2)[::step]
+    votes = np.exp(-12 * np.square(places - 0.5).sum(1)) * np.clip(colours[:, 0] / 120, 0.1, 1) ** 2
+    alike = (np.abs(colours[:, None] - colours) < _ALIKE * np.maximum(colours[:, None, :1], _DARKEST_SCALE)).all(2)
+    members = alike[(alike @ votes).argmax()]
+    level = np.median(colours[members], axis=0)
+    usual = np.median(np.abs(colours[members] - level), axis=0)
+    distance = np.abs(cells - level)
+    sheet = (distance < np.maximum(_SAME_SHEET * max(level[0], _DARKEST_SCALE), 8 * usual)).all(3)
+    # A scanner's lid may be as light as the paper, but it has no grain.
+    lid = (spread < 0.3 * np.quantile(spreads[members], 0.25)) & (distance > 3 + 6 * usual).any(3)
+    sheet &= ~lid
+    return sheet | (not sheet.any()), level
+
+
+def _ink(grades: Pixels, on_sheet: Mask) -> Mask:
+    """Marks with enough of a core, and a margin around them. Amid writing, even a dot is taken for ink."""
+    labels, count = ndimage.label(grades, IN_ONE_BLOCK)
+    cores = np.bincount(labels[(grades == _CORE) & on_sheet], minlength=count + 1)
+    written = cores.sum() > _WRITTEN * np.count_nonzero(on_sheet)
+    inked = cores >= (_DOT if written else _STROKE)
+    if not inked.any():
+        return np.zeros(grades.shape, bool)
+    side = 2 * _MARGIN + 1
+    return np.asarray(ndimage.maximum_filter(inked[labels], (1, side, side)))
+
+
+@kernel()
+def _cells(blocks: Pixels) -> tuple[Floats, Floats]:
+    """Brightness, red less green and blue less green of each cell's lighter pixels, and how its brightness spreads."""
+    count, height, width, _ = blocks.shape
+    cells = np.empty((count, -(-height // _CELL), -(-width // _CELL), 3), np.float32)
+    spread = np.empty(cells.shape[:3], np.float32)
+    for block, row, column in np.ndindex(spread.shape):
+        cell = blocks[block, row * _CELL : (row + 1) * _CELL, column * _CELL : (column + 1) * _CELL]
+        area, total, squares = cell.size // 3, 0, 0
+        for y, x in np.ndindex(cell.shape[:2]):
+            total, squares = total + np.int64(cell[y, x, 1]), squares + np.int64(cell[y, x, 1]) ** 2
+        light = red = green = blue = 0
+        for y, x in np.ndindex(cell.shape[:2]):
+            lighter = np.int64(cell[y, x, 1] * area >= total)
+            light, red = light + lighter, red + lighter * cell[y, x, 0]
+            green, blue = green + lighter * cell[y, x, 1], blue + lighter * cell[y, x, 2]
+        for plane, value in enumerate((green, red - green, blue - green)):
+            cells[block, row, column, plane] = value / light
+        spread[block, row, column] = np.sqrt(area * squares - total**2) / area
+    return cells, spread
+
+
+@kernel()
+def _offsets(blocks: Pixels, ground: Floats) -> Floats:
+    """How much darker than the ground each pixel is, with its four neighbours, and how far off its two tints."""
+    count, height, width, _ = blocks.shape
+    offsets, sums = np.empty((3, count, height, width), np.float32), np.empty(3 * width + 6, np.float32)
+    for block, y in np.ndindex((count, height)):
+        above, below = blocks[block, max(y - 1, 0)].ravel(), blocks[block, min(y + 1, height - 1)].ravel()
+        here, inner = blocks[block, y].ravel(), sums[3:]
+        for n in range(3 * width):
+            inner[n] = np.float32(above[n]) + np.float32(2) * np.float32(here[n]) + np.float32(below[n])
+        for c in range(3):
+            sums[c], inner[3 * width + c] = inner[c], inner[3 * width - 3 + c]
+        for n in range(3 * width):
+            sums[n] = (sums[n] + np.float32(2) * sums[n + 3] + sums[n + 6]) / np.float32(16)
+        for x in range(width):
+            row, column, green = y // _CELL, x // _CELL, sums[3 * x + 1]
+            offsets[0, block, y, x] = ground[block, row, column, 0] - green
+            offsets[1, block, y, x] = sums[3 * x] - green - ground[block, row, column, 1]
+            offsets[2, block, y, x] = sums[3 * x + 2] - green - ground[block, row, column, 2]
+    return offsets
+
+
+@kernel()
+def _graded(offsets: Floats, middle: Floats, limits: Floats) -> Pixels:
+    """0 for paper, _RIM for what may be the edge of a stroke, and _CORE for what is surely not paper."""
+    dark, red, blue = offsets[0].ravel(), offsets[1].ravel(), offsets[2].ravel()
+    grades = np.zeros(len(dark), np.uint8)
+    for grade in (_RIM, _CORE):
+        darkest, reddest, bluest = limits[grade - 1]
+        for n in range(len(dark)):
+            off = (abs(red[n] - middle[1]) > reddest) | (abs(blue[n] - middle[2]) > bluest)
+            grades[n] += off | (dark[n] - middle[0] > darkest)
+    return grades.reshape(offsets.shape[1:])

@@ -21,7 +21,7 @@ class _Method(Protocol):
     def describe(self, scan: Scan) -> bytes: ...
     def unpack(self, descriptor: bytes) -> Values: ...
     def colours(self, values: Values) -> tuple[Doubles, Doubles, int | None]: ...
-    def render(self, values: Values, width: int, height: int, seed: int, tile: bool) -> Pixels: ...
+    def render(self, values: Values, width: int, height: int, seed: int) -> Pixels: ...
 
 
 _METHODS: dict[str, _Method] = {"grain": grain, "classic": classic}
@@ -58,8 +58,8 @@ def synthesize(
 ) -> Pixels:
     """Paper like the described one, as sRGB of shape (height, width, 3). The size defaults to the described one.
 
-    Equal arguments give the same picture, within one level, on every machine and in every release. With `tile`,
-    opposite edges join without a seam.
+    Equal arguments give the same picture, within one level, on every machine and in every release. `tile` asks that
+    opposite edges join without a seam, which in both of today's formats they always do.
     """
     name, values = _decode(descriptor)
     width = int(values["width"][0]) if width is None else _whole("width", width, 1)
@@ -68,7 +68,7 @@ def synthesize(
         raise TooLargeError(f"{width} by {height} is more than {MAX_PIXELS:,} pixels. Ask for less, or for a tile.")
     if _whole("seed", seed, 0) > MAX_SEED:
         raise BadParameterError(f"The seed must be at most {MAX_SEED}, not {seed}.")
-    return _METHODS[name].render(values, width, height, int(seed), bool(tile))
+    return _METHODS[name].render(values, width, height, int(seed))
 
 
 def explain(descriptor: bytes) -> Explanation:

@@ -1,0 +1,104 @@
+"""From a grain descriptor's values to a picture."""
+
+import math
+
+import numpy as np
+from scipy import fft
+
+from papergrain.arrays import Doubles, Floats, Pixels, kernel
+from papergrain.synthesis.grain import marks
+from papergrain.synthesis.grain.canvas import CELL, SOURCE, paint
+from papergrain.synthesis.grain.format import TO_RGB, colour_axes, tinted
+from papergrain.synthesis.grain.waves import broad_fields, fine_fields
+from papergrain.synthesis.hue import most_frequent_hue
+from papergrain.synthesis.layout import Values
+from papergrain.synthesis.noise import splitmix
+
+WAVER = 0.3
+"""How far the laid lines stray in depth, as a share, and in phase, in radians."""
+
+_LEAST_WHOLE = 64
+_NODE_PITCH = 8
+_MOST_SAMPLED = 64
+
+
+def render(values: Values, width: int, height: int, seed: int) -> Pixels:
+    fine_key, broad_key, patch_key, *mark_keys = (np.uint64(splitmix(np.uint64(seed), i)) for i in range(5))
+    whole = min(width, height) >= _LEAST_WHOLE and max(width, height) <= SOURCE
+    fine = fine_fields(values, *((width, height) if whole else (SOURCE, SOURCE)), fine_key)
+    if not whole:
+        fine = np.concatenate([fine, fine[..., :CELL]], axis=2)
+    kinds, mark_colour = marks.kinds(values), tinted(values["mark_tint"])
+    base = values["mean"] + sum(kind.darkening(width * height) for kind in kinds) * mark_colour
+    fine_mix, broad_mix = _mixes(values)
+    nodes = _nodes(values, width, height, base, broad_mix, broad_key)
+    period, angle = values["laid_period"][0] or math.inf, math.radians(values["laid_angle"][0])
+    cycles = math.floor(width * math.cos(angle) / period + 0.5), math.floor(height * math.sin(angle) / period + 0.5)
+    laid = values["laid"][0] * any(cycles) * tinted(values["grain_tint"])
+    skew, tails = values["grain_skew"][0], values["grain_tails"][0]
+    curve = np.array([-skew, 1 - 3 * tails, skew, tails]) / math.sqrt(1 + 2 * skew**2 + 6 * tails**2)
+    pixels = np.empty((height, width, 3), np.uint8)
+    mix = np.vstack([fine_mix, laid]).astype(np.float32)
+    paint(fine, whole, patch_key, curve.astype(np.float32), mix, nodes, cycles, pixels)
+    for kind, key in zip(kinds, mark_keys, strict=True):
+        marks.draw(pixels, kind, mark_colour, key)
+    return pixels
+
+
+def colours(values: Values) -> tuple[Doubles, Doubles, int | None]:
+    """The mean, the covariance of all layers together, and the mean's hue."""
+    laid = math.sqrt(laid_variance(values)) * tinted(values["grain_tint"])
+    marked = math.sqrt(sum(kind.variance() for kind in marks.kinds(values))) * tinted(values["mark_tint"])
+    layers = np.vstack([*_mixes(values), laid, marked])
+    mean = values["mean"].clip(0, 255)
+    return mean, layers.T @ layers, most_frequent_hue(np.rint(mean).astype(np.uint8))
+
+
+def laid_variance(values: Values) -> float:
+    return float(values["laid"][0] ** 2 * (0.5 + WAVER**2))
+
+
+def _mixes(values: Values) -> tuple[Doubles, Doubles]:
+    """What one unit of each fine field, and of each broad field, adds to red, green and blue."""
+    axes = values["colour"][:, None] * colour_axes(values["colour_angle"][0]) @ TO_RGB[1:]
+    broad = values["colour_broad"][:, None]
+    mottle = math.hypot(values["mottle"][0], values["shading"][0])
+    return (
+        np.vstack([values["grain"] * tinted(values["grain_tint"]), np.sqrt(1 - broad) * axes]),
+        np.vstack([mottle * tinted(values["mottle_tint"]), np.sqrt(broad) * axes]),
+    )
+
+
+def _nodes(values: Values, width: int, height: int, base: Doubles, mix: Doubles, key: np.uint64) -> Floats:
+    """All that varies slowly, (5, rows, columns): red, green, blue, and the laid lines' two amplitudes."""
+    columns, rows = (fft.next_fast_len(-(-side // _NODE_PITCH), real=True) for side in (width, height))
+    fields, held = broad_fields(values, width, height, columns, rows, key)
+    if held:
+        sample = fields[0, :: -(-rows // _MOST_SAMPLED), :: -(-columns // _MOST_SAMPLED)]
+        lean = _lean(sample.astype(float).ravel(), values["mottle_skew"][0])
+        stained = _leaning(fields[0].astype(float).ravel(), lean).reshape(rows, columns)
+        fields[0] = (stained - stained.mean()) / stained.std()
+    fields[:3] = np.einsum("fc,fyx->cyx", (mix * math.sqrt(held)).astype(np.float32), fields[:3])
+    fields[3:] *= WAVER
+    fields += np.array([*base, 1, 0], np.float32)[:, None, None]
+    return fields
+
+
+@kernel()
+def _leaning(field: Doubles, lean: float) -> Doubles:
+    """A rising curve that stretches the dark side for a negative `lean`, and the light side for a positive."""
+    return field + lean * np.sqrt(1 + (field - lean) ** 2)
+
+
+@kernel()
+def _lean(sample: Doubles, skewness: float) -> float:
+    """A small picture holds only a few blotches, so the curve is fitted to them and not to their distribution."""
+    lean, step = 0.0, 0.5
+    for _ in range(16):
+        bent = _leaning(sample, lean)
+        mean, second, third = bent.mean(), 0.0, 0.0
+        for n in range(len(bent)):
+            second, third = second + (bent[n] - mean) ** 2, third + (bent[n] - mean) ** 3
+        lean += step if third * math.sqrt(len(bent)) < skewness * second**1.5 else -step
+        step /= 2
+    return lean
