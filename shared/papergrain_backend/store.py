@@ -19,6 +19,7 @@ from .settings import Settings
 
 PART_BYTES = 16 << 20  # an upload is held in memory one part at a time
 CHUNK_BYTES = 1 << 20
+_FULL = ("XMinioStorageFull", "QuotaExceeded", "XMinioAdminBucketQuotaExceeded")
 
 
 class Record(BaseModel):
@@ -45,7 +46,8 @@ def _translated() -> Iterator[None]:
     except S3Error as error:
         if error.code == "NoSuchKey":
             raise NotFoundError(f"{error.object_name} is not in the store") from None
-        if error.code in ("XMinioStorageFull", "QuotaExceeded", "XMinioAdminBucketQuotaExceeded"):
+        # A disk that fills in the middle of a write is an InternalError to MinIO, with the system's own words.
+        if error.code in _FULL or "no space left" in str(error.message):
             raise StorageFullError("the store's disk is full; free some space and send this again") from None
         raise UnavailableError(f"the store answered {error.code}") from None
     except (MinioException, urllib3.exceptions.HTTPError) as error:
