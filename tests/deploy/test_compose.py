@@ -20,6 +20,8 @@ from tests.deploy.servers import OUTSIDE, Processes
 
 WORKERS = [f"worker-{queue}" for queue in QUEUES]
 
+pytestmark = pytest.mark.timeout(900)  # five workers may have to compile at once
+
 
 def test_each_queue_has_a_worker_that_can_be_scaled_and_all_share_one_image(services):
     assert set(services) == {"gateway", "redis", "minio", *WORKERS}
@@ -134,7 +136,7 @@ def test_the_services_run_a_job_on_every_queue(client):
     assert_synthesized(client, client.wait(client.submit("synthesize", **synthesis())), synthesis())
     assert client.run("split", image=sheet)["descriptor"] == pg.split(blank_sheet())[1].hex()
     assert client.get("models", client.run("train", images=[sheet], method="classic")["model"])
-    capture = client.run("simulate", subject="fibre-fine")["files"]["image"]
+    capture = client.run("simulate", subject="fibre-fine", width=1024, height=1024)["files"]["image"]
     client.run("enroll", image=capture, library="prints", paper="Velox")
     assert client.run("match", image=capture, library="prints", method="area-scale")["matches"][0]["paper"] == "Velox"
 

@@ -27,7 +27,7 @@ CHECKS = (
 def furnish(client):
     """Give the lists something to hold. Returns a value that exists for each field that names something."""
     sheet, batch = client.upload(png(blank_sheet())), client.open_batch("box")["id"]
-    image = client.run("simulate", subject="fibre-fine")["files"]["image"]
+    image = client.run("simulate", subject="fibre-fine", width=1024, height=1024)["files"]["image"]
     client.run("enroll", image=image, library="to-delete", paper="Azo")
     capture = client.run("enroll", image=image, library="prints", paper="Velox")
     client.run("match", image=image, library="prints", method="area-scale")
@@ -59,4 +59,5 @@ def test_no_request_gives_a_500_a_hang_or_an_answer_outside_the_schema(tmp_path,
         operations = json.loads((tmp_path / "report.json").read_text())["operations"]
         assert operations["selected"] == operations["total"] >= operations["tested"] > 0
         failed = service.client.each("jobs", status="failed")
-        assert [job for job in failed if job["error"]["code"] in ("internal-error", "worker-lost")] == []
+        faults = [job for job in failed if job["error"]["code"] in ("internal-error", "worker-lost")]
+        assert not faults, "\n".join(f"{job['id']} {job['kind']} {job['parameters']}" for job in faults)

@@ -60,14 +60,15 @@ def test_celery_refuses_an_untrusted_certificate(distrustful):
 
 
 def test_the_store_refuses_an_untrusted_certificate(distrustful):
-    with pytest.raises(UnavailableError) as refusal:
+    with pytest.raises(UnavailableError, match="CERTIFICATE_VERIFY_FAILED"):
         distrustful.store.prepare()
-    assert "CERTIFICATE_VERIFY_FAILED" in str(refusal.value.__context__)
 
 
-def test_a_gateway_that_distrusts_the_servers_accepts_nothing(servers):
+def test_a_gateway_that_distrusts_the_servers_accepts_nothing_and_logs_why(servers):
     client = servers.gateway("distrustful", ca_file=servers.folder / "other.pem")
     for call in (lambda: client.submit("synthesize", **synthesis()), lambda: client.upload(b"a scan")):
         with pytest.raises(ApiError) as refusal:
             call()
         assert refusal.value.status == 503
+    servers.until(lambda: "CERTIFICATE_VERIFY_FAILED" in servers.log("distrustful"))
+    assert servers.settings["redis_url"].split(":")[2].partition("@")[0] not in servers.log("distrustful")
