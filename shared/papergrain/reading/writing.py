@@ -52,7 +52,7 @@ def encode(pixels: Pixels, format: Format = "png", *, dpi: Dpi | None = None, sy
 
 
 def _png(pixels: Pixels, profile: bytes, dpi: Dpi | None, xmp: bytes) -> bytes:
-    """On grainy pages, one fixed filter and libdeflate's first level give the size of Pillow's fastest, in a fifth of its time."""
+    """One fixed filter and libdeflate's first level: on grainy pages as small as libpng's fast levels, and faster."""
     height, width = pixels.shape[:2]
     rows = pixels.reshape(height, -1)
     filtered = np.empty((height, 1 + rows.shape[1]), np.uint8)
