@@ -5,6 +5,7 @@ import { get, post, Problem } from "./http.js";
 
 // A browser opens six connections to a host, for all its tabs. So only three waits are open at once, each a short one.
 const WAIT_SECONDS = 1;
+const WATCH_SECONDS = 0.3; // while progress is shown
 const turns = [Promise.resolve(), Promise.resolve(), Promise.resolve()];
 
 function inTurn(request) {
@@ -37,11 +38,11 @@ export async function upload(file, name = file.name) {
 }
 
 /** The job once it has ended. `onChange` sees each state on the way. */
-export async function follow(job, onChange = () => {}) {
-  const signal = viewSignal();
+export async function follow(job, onChange) {
+  const [signal, wait] = [viewSignal(), onChange ? WATCH_SECONDS : WAIT_SECONDS];
   while (!ended(job)) {
-    onChange(job);
-    job = await inTurn(() => signal.throwIfAborted() ?? get(["jobs", job.id], { wait: WAIT_SECONDS }));
+    onChange?.(job);
+    job = await inTurn(() => signal.throwIfAborted() ?? get(["jobs", job.id], { wait }));
   }
   return job;
 }

@@ -7,7 +7,7 @@ import { go } from "../navigation.js";
 import { chart } from "../ui/chart.js";
 import { field, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
-import { facts } from "../ui/layout.js";
+import { card, facts } from "../ui/layout.js";
 import { later, note, readOnly } from "../ui/states.js";
 import { figure, when } from "../ui/words.js";
 import { linkedZoom } from "../ui/zoom.js";
@@ -15,6 +15,7 @@ import { descriptorCard } from "./descriptor.js";
 import { resultFile } from "./plain.js";
 
 const CHANNELS = ["red", "green", "blue"];
+const LONGEST_PREVIEW = 4096;
 
 /** A function that does its work once, unless that fails. */
 function once(work) {
@@ -27,62 +28,77 @@ function once(work) {
 }
 
 export function studyResult(job, query) {
-  const { descriptor, files } = job.result;
+  const { files } = job.result;
   return {
     actions: [resultFile(job, "green", files.green, "Green channel"), resultFile(job, "descriptor", files.descriptor)],
-    content: [may("submit") ? comparison(job, descriptor, query.model) : readOnly("colorize and synthesize this paper"), descriptorCard(job.result)],
+    content: [may("submit") ? comparison(job, query.model) : readOnly("colorize and synthesize this paper"), descriptorCard(job.result)],
   };
 }
 
-function comparison(job, descriptor, model) {
+/** The jobs that follow from a split. */
+function steps(job, model) {
   const { image, page } = job.parameters;
   const step = (parameters) => derive({ ...parameters, name: job.name }, job.id);
-  const colorized = once(() => step({ kind: "colorize", image: job.result.files.green.id, descriptor, model }));
+  const { descriptor, files } = job.result;
+  const colorized = once(() => step({ kind: "colorize", image: files.green.id, descriptor, model }));
   const synthesized = once(() => step({ kind: "synthesize", descriptor }));
-  const assessed = (made) => once(async () => step({ kind: "assess", originals: [await original()], results: [(await made()).files.image.id] }));
-  // `assess` reads every page of a file, so one page is first made a file of its own.
-  const original = once(async () => (page ? (await step({ kind: "preview", image, page, longest: 4096, format: "png" })).files.image.id : image));
-  const reports = [assessed(colorized), assessed(synthesized)];
+  const reports = once(async () => {
+    // `assess` reads every page of a file, so a single page is first made a file of its own.
+    const single = page && (await step({ kind: "preview", image, page, longest: LONGEST_PREVIEW, format: "png" }));
+    const originals = [single ? single.files.image.id : image];
+    const assess = async (made) => step({ kind: "assess", originals, results: [(await made()).files.image.id] });
+    return Promise.all([colorized, synthesized].map(assess));
+  });
+  return { colorized, synthesized, reports };
+}
 
+function comparison(job, model) {
+  const { parameters, name, result } = job;
+  const { colorized, synthesized, reports } = steps(job, model);
   const zoom = linkedZoom({ format: "png" });
-  const column = (title, about, pane, ...below) =>
-    h("figure.surface", h("figcaption", h("strong", title), h("small", about)), pane, below);
-  const made = (title, about, role, result, report, errors) =>
+  const reduced = parameters.page && Math.max(result.width, result.height) > LONGEST_PREVIEW;
+
+  const column = (title, about, source, measures, action) =>
+    h(
+      "figure.surface",
+      h("figcaption", h("strong", title), h("small", about)),
+      zoom.pane(title, source, "Making the picture…"),
+      later(async () => measures(await reports()), "Measuring…"),
+      action,
+    );
+
+  const made = (title, about, make, place, errors) =>
     column(
       title,
       about,
-      zoom.pane(title, async () => ({ image: (await result()).files.image.id, name: job.name }), `Making the ${role} paper…`),
+      async () => ({ image: (await make()).files.image.id, name }),
+      (both) => [histogram(title, both, both[place].result_histograms), facts(errors(both[place]))],
       later(async () => {
-        const [own, measured] = [await result(), await report()];
+        // The picture above says why, if there is none.
+        const { files, fallback } = await make().catch(() => ({}));
         return [
-          histogram(title, measured.result_histograms, measured.original_histograms),
-          facts(errors(measured)),
-          own.fallback && note("info", "The model saw no paper of this hue, and used its network for all hues."),
-          h("div.actions", resultFile(job, role, own.files.image, title)),
+          fallback && note("info", "The model saw no paper of this hue, and used its network for all hues."),
+          files && h("div.actions", resultFile(job, title.toLowerCase(), files.image, title)),
         ];
-      }, "Measuring…"),
+      }, ""),
     );
-  const surfaces = h(
-    "div.surfaces.three",
-    column(
-      "Original",
-      `${job.result.width} × ${job.result.height} pixels`,
-      zoom.pane("Original", () => ({ image, page, name: job.name })),
-      later(async () => [
-        histogram("Original", (await reports[0]()).original_histograms),
-        h("small", "The original’s histogram is shaded in all three. A colour error below about 2.3 is not noticed. Synthesized paper is bare, so any ink in the original counts in its errors."),
-      ], "Measuring…"),
+
+  const amount = (value, unit) => (value === null ? null : `${figure(value)} ${unit}`);
+  return card(
+    null,
+    h("div.bar", h("h2", "Side by side"), h("div.filters", later(() => modelChoice(job, model), ""), zoom.toolbar)),
+    h(
+      "div.surfaces.three",
+      column("Original", `${result.width} × ${result.height} pixels`, () => ({ ...parameters, name }), (both) => [
+        histogram("Original", both, both[0].original_histograms),
+        h("small", "This histogram is shaded in all three. A difference below about 2.3 ΔE is not noticed."),
+        reduced && h("small.doubt", "It is that of a reduced copy. To measure a page this large, send it as a file of its own."),
+      ]),
+      made("Colorized", "From the green channel and 40 bytes", colorized, 0, (report) => [["Colour error", amount(report.colour_error, "ΔE")]]),
+      made("Synthesized", "From the 40 bytes alone", synthesized, 1, (report) => [["Palette error", amount(report.palette_error, "ΔE")]]),
     ),
-    made("Colorized", "From the green channel and 40 bytes", "colorized", colorized, reports[0], (report) => [
-      ["Colour error", report.colour_error === null ? null : `${figure(report.colour_error)} ΔE`],
-      ["PSNR of red, blue", report.psnr.red === null ? null : `${figure(report.psnr.red)}, ${figure(report.psnr.blue)} dB`],
-    ]),
-    made("Synthesized", "From the 40 bytes alone", "synthesized", synthesized, reports[1], (report) => [
-      ["Palette error", report.palette_error === null ? null : `${figure(report.palette_error)} ΔE`],
-      ["Spectrum error", report.spectrum_error === null ? null : `${figure(report.spectrum_error)} dB`],
-    ]),
+    h("p.muted", "Coloured inks and stamps may come back in another colour. Synthesized paper is bare, so ink in the original counts in its error."),
   );
-  return h("section.card", h("div.bar", h("h2", "Side by side"), h("div.filters", later(() => modelChoice(job, model), ""), zoom.toolbar)), surfaces);
 }
 
 async function modelChoice(job, chosen) {
@@ -93,9 +109,12 @@ async function modelChoice(job, chosen) {
   return suited.length > 0 && field("Model", select("model", options, chosen, { onchange }));
 }
 
-function histogram(title, own, original = own) {
+/** All histograms of the `reports` share one scale. */
+function histogram(title, reports, own) {
+  const original = reports[0].original_histograms;
+  const peak = Math.max(...[original, ...reports.map((report) => report.result_histograms)].flatMap(Object.values).flat());
   const series = (shares, style) =>
     CHANNELS.map((channel) => ({ style: `${channel} ${style}`, points: [[0, 0], ...shares[channel].map((share, level) => [level, 100 * share]), [255, 0]] }));
   const x = { title: "Level", ticks: [0, 64, 128, 192, 255] };
-  return chart(`${title}: histogram of red, green and blue`, [...series(own, "thin"), ...series(original, "shaded")], x, { title: "% of pixels", from: 0 }, [380, 190]);
+  return chart(`${title}: histogram of red, green and blue`, [...series(own, "thin"), ...series(original, "shaded")], x, { title: "% of pixels", from: 0, to: 100 * peak }, [380, 190]);
 }

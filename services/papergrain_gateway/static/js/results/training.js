@@ -8,7 +8,7 @@ import { resultFile } from "./plain.js";
 
 function errorChart(points, title) {
   const x = { title, ticks: [0, 25, 50, 75, 100] };
-  return chart("The error as training goes on", [{ points, style: "rank-1" }], x, { title: "Error, in levels", from: 0 }, [900, 300]);
+  return chart("The error as training goes on", [{ points, style: "rank-1" }], x, { title: "Error, in levels" }, [1000, 300]);
 }
 
 /** A function from each state of the job to a chart of all that it has seen. */

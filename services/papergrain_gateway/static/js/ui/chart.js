@@ -14,8 +14,8 @@ function ticksAround(low, high) {
   return Array.from({ length }, (_, i) => Number(((first + i) * step).toPrecision(10)));
 }
 
-function axis({ ticks, log, from }, values, start, end) {
-  ticks ??= ticksAround(from ?? Math.min(...values), Math.max(...values));
+function axis({ ticks, log, from, to }, values, start, end) {
+  ticks ??= ticksAround(from ?? Math.min(...values), to ?? Math.max(...values));
   const warp = log ? Math.log : (value) => value;
   const [low, high] = [warp(ticks[0]), warp(ticks.at(-1))];
   return { ticks, at: (value) => start + ((end - start) * (warp(value) - low)) / (high - low || 1) };
@@ -23,7 +23,7 @@ function axis({ ticks, log, from }, values, start, end) {
 
 /**
  * Each of `series` is `{points, style, name}`, and those with a name are in the legend.
- * An axis is `{title, ticks, log, from}`.
+ * An axis is `{title, ticks, log, from, to}`.
  */
 export function chart(description, series, x, y, [width, height] = [560, 300]) {
   const points = series.flatMap((one) => one.points);

@@ -21,21 +21,21 @@ export async function enrolView(query) {
   const title = heading("Enrol a folder", { back: ["Libraries", "#/libraries"], lead: "Add captures of known papers to a library." });
   if (!may("submit")) return [title, readOnly("enrol captures")];
   const { items: libraries } = await get(["libraries"], { limit: 1000 });
-  let [files, catalogue, entries] = [[], null, []];
+  let [files, entries] = [[], []];
+  let catalogue, chosenCatalogue;
   const review = h("div.stack");
   const submit = h("button.primary", { disabled: true }, "Enrol");
   const library = input("library", query.library, { required: true, list: "libraries", maxlength: 100, pattern: String.raw`[^.\/\\][^\/\\]*`, title: "A name without slashes" });
 
   function survey() {
     if (!files.length) return fill(review, note("info", `${catalogue.name} is the catalogue. Now choose the folder.`));
-    submit.disabled = true;
+    Object.assign(submit, { disabled: true, textContent: "Enrol" });
     const asked = [files, catalogue];
     const shown = later(async () => {
       const plan = await pair(...asked);
       if (asked[0] !== files || asked[1] !== catalogue) return null;
       entries = plan.entries;
-      submit.disabled = !entries.length;
-      submit.textContent = entries.length ? `Enrol ${count(entries.length, "capture")}` : "Enrol";
+      if (entries.length) Object.assign(submit, { disabled: false, textContent: `Enrol ${count(entries.length, "capture")}` });
       return summary(plan, catalogue);
     }, "Reading the catalogue…");
     fill(review, shown);
@@ -51,7 +51,6 @@ export async function enrolView(query) {
     survey();
   }
 
-  let chosenCatalogue;
   function takeCatalogue([{ file }]) {
     catalogue = chosenCatalogue = file;
     survey();

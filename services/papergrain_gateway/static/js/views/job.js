@@ -13,7 +13,7 @@ import { fill, h, update } from "../ui/dom.js";
 import { jobAction } from "../ui/jobs.js";
 import { card, chip, facts, heading } from "../ui/layout.js";
 import { empty, failure, loading, note } from "../ui/states.js";
-import { count, duration, exactly, jobName, KINDS, sentence, when } from "../ui/words.js";
+import { count, duration, exactly, jobName, KINDS, label, sentence, when } from "../ui/words.js";
 
 // A result gives `{content, actions}`.
 const SPECIAL = {
@@ -32,7 +32,7 @@ export async function jobView(query, id) {
 
   const frame = (job, { content, actions }) => [
     heading(jobName(job), {
-      back: job.batch ? ["Its batch", link(["batches", job.batch])] : [section[0].toUpperCase() + section.slice(1), link([section])],
+      back: job.batch ? ["Its batch", link(["batches", job.batch])] : [label(section), link([section])],
       lead: [`${title} · ${when(job.created_at)} `, job.status !== "succeeded" && chip(job.status)],
       actions: [actions, jobAction(job, reload)],
     }),

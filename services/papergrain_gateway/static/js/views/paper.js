@@ -33,7 +33,7 @@ function oneScan(prompt, kind, choice) {
   const begin = (scan) => run({ kind, [choice.name]: choice.value, ...scan });
   return {
     zone: dropZone(prompt, async ([{ file }]) => begin({ image: await upload(file), name: file.name })),
-    sample: (subject) => button("Try a simulated page", async () => begin(await simulated(subject, 1)), { class: "plain" }),
+    sample: button("Try a simulated page", async () => begin(await simulated("written-page", 1)), { class: "plain" }),
   };
 }
 
@@ -41,14 +41,14 @@ function rebuilding() {
   const method = select("method", SYNTHESIS);
   const { zone, sample } = oneScan("Drop a scan here", "split", method);
   const about = "Describe a scan’s paper in 40 bytes. They give its green channel the colour back, and make new paper like it.";
-  return task("Colorize and synthesize", about, zone, field("Method", method), sample("written-page"));
+  return task("Colorize and synthesize", about, zone, field("Method", method), sample);
 }
 
 function packing() {
   const quality = select("quality", { standard: "Standard", high: "High, in more bytes" });
   const { zone, sample } = oneScan("Drop a page here", "pack", quality);
   const about = "Make a small access copy that keeps the ink and the marks, and rebuilds the paper’s grain.";
-  return task("Pack a page", about, zone, field("Quality", quality), sample("written-page"));
+  return task("Pack a page", about, zone, field("Quality", quality), sample);
 }
 
 function training() {

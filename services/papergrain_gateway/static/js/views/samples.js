@@ -19,14 +19,16 @@ const PAPERS = {
   "gloss-pearl": "Glossy, pearl",
 };
 const CAPTURES = 4;
+const CAPTURE_SIZE = { width: 1280, height: 960 }; // 8 by 6 mm, which is quick to make
 
 /** A simulated image, as the `image` and `name` of a further job. */
-export async function simulated(subject, seed, name = `simulated ${subject.replace("-", " ")}.png`) {
-  return { image: (await resultOf(await start({ kind: "simulate", subject, seed, name }))).files.image.id, name };
+export async function simulated(subject, seed, name = "simulated page.png", size = {}) {
+  const { files } = await resultOf(await start({ kind: "simulate", subject, seed, name, ...size }));
+  return { image: files.image.id, name };
 }
 
 /** Another spot of a paper that is in the sample library. */
-export const sampleCapture = () => simulated("stipple-medium", 100, "simulated print.png");
+export const sampleCapture = () => simulated("stipple-medium", 100, "simulated print.png", CAPTURE_SIZE);
 
 async function addSamples() {
   const batch = await openBatch(SAMPLE_LIBRARY);
@@ -34,7 +36,7 @@ async function addSamples() {
     const total = Object.keys(PAPERS).length * CAPTURES;
     for (const subject of Object.keys(PAPERS)) {
       for (let seed = 0; seed < CAPTURES; seed++) {
-        await start({ kind: "simulate", subject, seed, name: `${subject}/${seed + 1}.png`, batch: batch.id });
+        await start({ kind: "simulate", subject, seed, name: `${subject}/${seed + 1}.png`, batch: batch.id, ...CAPTURE_SIZE });
       }
     }
     let [steps, enrolled] = [0, 0];
