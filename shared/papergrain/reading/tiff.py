@@ -67,26 +67,32 @@ class Tiff:
 
     def _unwritten(self, layout: Layout, zeros: int) -> bool:
         """Whether the zeros at the end of the page's data are space that the writer has yet to fill."""
-        before = self._tags.source.peek(
-            max(0, self._zeros_from - layout.row_bytes), min(self._zeros_from, layout.row_bytes)
-        )
-        if max(layout.offsets) >= self._zeros_from and layout.compression != RAW:
+        if layout.compression == RAW:
+            return layout.bits >= 8 and self._breaks_off_grain(layout, zeros)
+        if max(layout.offsets) >= self._zeros_from:
             return True
+        last = self._before_zeros(4)
         if layout.compression in (JPEG, OLD_JPEG):
-            return self._tags.source.peek(self._zeros_from - 2, 2) != b"\xff\xd9"
+            return not last.endswith(b"\xff\xd9")
         if layout.compression in FAX:  # some writers pad after the two end-of-line codes that close the data
-            bits = f"{int.from_bytes(self._tags.source.peek(self._zeros_from - 4, 4)):032b}"
-            reverse = "".join(bits[at : at + 8][::-1] for at in range(0, 32, 8))
-            return zeros > 4 and not any(code.rstrip("0").endswith("000000000001" * 2) for code in (bits, reverse))
-        if layout.compression != RAW:
-            return zeros > (128 if layout.compression == PACKBITS else 8)
-        # Raw zeros may be black. They are taken for a gap where they break off grain that has no black in it,
-        # either in the middle of a row or for an eighth of the page.
-        grainy = len(set(before)) > 8 and bytes(8) not in before
+            orders = ("".join(f"{byte:08b}"[::step] for byte in last) for step in (1, -1))
+            return zeros > 4 and not any(bits.rstrip("0").endswith("000000000001" * 2) for bits in orders)
+        return zeros > (128 if layout.compression == PACKBITS else 8)
+
+    def _breaks_off_grain(self, layout: Layout, zeros: int) -> bool:
+        """Raw zeros may be black. They are a gap if they follow a row of grain that has no black in it, and either
+        begin in the middle of a row or fill an eighth of the page.
+        """
+        column = (sum(offset < self._zeros_from for offset in layout.offsets) - 1) % layout.across
+        padding = max(0, (column + 1) * layout.segment_width - layout.width) * layout.row_bytes // layout.segment_width
+        before = self._before_zeros(layout.row_bytes)
+        grainy = len(set(before)) > 4 and bytes(padding + 8) not in before
         unit = layout.row_bytes * (layout.segment_height if layout.tiled else 1)
-        abrupt = not layout.tiled and zeros % unit > 8
-        zero_is_black = layout.photometric in (1, 2) and layout.bits >= 8 and layout.channels in (1, 3)
-        return zero_is_black and grainy and zeros > unit and (abrupt or 8 * zeros > sum(layout.counts))
+        in_a_row = not layout.tiled and zeros % unit > 8
+        return grainy and zeros > unit and (in_a_row or 8 * zeros > sum(layout.counts))
+
+    def _before_zeros(self, length: int) -> bytes:
+        return self._tags.source.peek(max(0, self._zeros_from - length), min(self._zeros_from, length))
 
     def _colour(self, layout: Layout) -> Colour:
         tags, model = self._tags, _MODELS.get(layout.photometric)

@@ -1,16 +1,17 @@
 """WebP."""
 
+import struct
 from dataclasses import replace
 
 import imagecodecs
 
 from papergrain.errors import UnsupportedFileError
-from papergrain.reading.page import Colour, Page, PageInfo, decoded_once, page_info
+from papergrain.reading.page import Colour, Page, PageInfo, Samples, decoded_once, page_info
 from papergrain.reading.source import Source, cut_off, damaged
 from papergrain.reading.tags import exif
 
-_LONGEST_ZEROS = 64
-"""Lossy data ends in fewer zeros than this. Lossless data of flat colour may end in any number."""
+_SPARE = 64
+"""More bytes than an encoder leaves unused at the end of its data."""
 
 
 class WebP:
@@ -39,29 +40,42 @@ class WebP:
         canvas = self._chunk(b"VP8X")[4:]
         if canvas and canvas != b"".join((side - 1).to_bytes(3, "little", signed=True) for side in self._size):
             raise damaged("it states two sizes")
+        self._pixels = self._chunks.get(b"VP8L") or self._chunks[b"VP8 "]
+        self._zeros = sum(self._pixels) - source.zeros_from()
         self._exif = exif(self._chunk(b"EXIF"))
 
     def info(self) -> PageInfo:
-        start, length = self._chunks.get(b"VP8L") or self._chunks[b"VP8 "]
-        zeros = start + length - self._source.zeros_from()
-        if zeros > _LONGEST_ZEROS and (
-            b"VP8 " in self._chunks or self._breaks_off_grain(start + length - zeros, zeros)
-        ):
+        # Flat colour may be coded as zeros, at up to half a bit a pixel in libwebp's fastest modes.
+        pixels = self._size[0] * self._size[1]
+        if self._zeros > max(_SPARE, pixels / 8):
             raise cut_off()
-        return page_info(*self._size, self._exif.orientation, 10 * self._size[0] * self._size[1])
+        return page_info(*self._size, self._exif.orientation, 10 * pixels + self._source.size)
 
     def open(self) -> Page:
         data = self._source.whole()
         return Page(
             *self._size,
             Colour("rgb", self._chunk(b"ICCP") or None, alpha="straight" if self._alpha else None),
-            decoded_once(lambda: imagecodecs.webp_decode(data, hasalpha=self._alpha), *self._size, 3 + self._alpha),
+            decoded_once(lambda: self._decode(data), *self._size, 3 + self._alpha),
             replace(self._exif, xmp=self._chunk(b"XMP ")),
         )
 
-    def _breaks_off_grain(self, position: int, zeros: int) -> bool:
-        """Flat colour costs a few bits a row, so more zeros than that after dense data are a gap."""
-        return zeros > 2 * self._size[1] and len(set(self._source.peek(max(0, position - 64), 64))) > 32
+    def _decode(self, data: memoryview) -> Samples:
+        if self._zeros > _SPARE and self._decodes_without_its_end(data):
+            raise cut_off()
+        samples: Samples = imagecodecs.webp_decode(data, hasalpha=self._alpha)
+        return samples
+
+    def _decodes_without_its_end(self, data: memoryview) -> bool:
+        """Zeros decode without complaint. Those of a sound file are all needed, and those of a gap are not."""
+        start, length = self._pixels
+        length = (length - _SPARE) & ~1
+        head = struct.pack("<4sI4s4sI", b"RIFF", 12 + length, b"WEBP", bytes(data[start - 8 : start - 4]), length)
+        try:
+            imagecodecs.webp_decode(head + data[start : start + length])
+        except imagecodecs.WebpError:
+            return False
+        return True
 
     def _chunk(self, kind: bytes) -> bytes:
         return bytes(self._source.view(*self._chunks.get(kind, (0, 0))))
