@@ -9,7 +9,6 @@ import argparse
 import bisect
 import csv
 import io
-import shutil
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
@@ -19,7 +18,7 @@ from statistics import geometric_mean
 
 import imagecodecs
 import numpy as np
-from PIL import Image
+from PIL import AvifImagePlugin, Image
 
 import papergrain.pages as pages
 from benchmarks import browser
@@ -36,13 +35,21 @@ Codec = Callable[[Pixels, int], tuple[int, Pixels]]
 
 def rows() -> Iterator[Row]:
     """Packing and unpacking beside Pillow's default AVIF, on one core."""
-    pixels = page(1, width=2000, height=2800)
-    packed, avif = pages.pack(pixels), _avif_file(pixels)
-    target = "at most 3 times as long"
-    packing, encoding = (best(partial(work, pixels), 2) for work in (pages.pack, _avif_file))
-    yield Row("Pack and check a page, 5.6 MP", packing, "Pillow's default AVIF", encoding, target)
-    decoding = best(lambda: imagecodecs.avif_decode(avif, numthreads=1))
-    yield Row("Unpack it", best(lambda: pages.unpack(packed)), "Decoding that AVIF", decoding, target)
+    AvifImagePlugin.DEFAULT_MAX_THREADS = 1
+    for width, height in ((850, 1200), (2000, 2800)):
+        pixels = page(1, width=width, height=height)
+        packed, avif = pages.pack(pixels), _avif_file(pixels)
+        size, target = f"{width * height / 1e6:.1f} MP", "at most 3 times as long"
+        packing, encoding = (best(partial(work, pixels), 2) for work in (pages.pack, _avif_file))
+        yield Row(f"Pack and check a page, {size}", packing, "Pillow's default AVIF", encoding, target)
+        decoding = best(partial(_decoded, avif))
+        yield Row(f"Unpack it, {size}", best(partial(pages.unpack, packed)), "Decoding that AVIF", decoding, target)
+
+
+def _decoded(data: bytes) -> Image.Image:
+    image = Image.open(io.BytesIO(data))
+    image.load()
+    return image
 
 
 def _avif_file(pixels: Pixels, **options: object) -> bytes:
@@ -53,7 +60,7 @@ def _avif_file(pixels: Pixels, **options: object) -> bytes:
 
 def _avif(pixels: Pixels, quality: int, **options: object) -> tuple[int, Pixels]:
     data = _avif_file(pixels, quality=quality, **options)
-    return len(data), np.asarray(Image.open(io.BytesIO(data)))
+    return len(data), np.asarray(_decoded(data))
 
 
 def _djvu(pixels: Pixels, slices: int) -> tuple[int, Pixels]:
@@ -62,7 +69,7 @@ def _djvu(pixels: Pixels, slices: int) -> tuple[int, Pixels]:
         Image.fromarray(pixels).save(plain)
         subprocess.run(["c44", "-slice", str(slices), plain, coded], check=True)
         decoded = subprocess.run(["ddjvu", "-format=ppm", coded], check=True, capture_output=True).stdout
-        return coded.stat().st_size, np.asarray(Image.open(io.BytesIO(decoded)))
+        return coded.stat().st_size, np.asarray(_decoded(decoded))
 
 
 def _smallest(original: Original, codec: Codec, settings: range) -> int:
@@ -120,15 +127,13 @@ def sizes(folder: Path | None, rivals: dict[str, int]) -> None:
         original = Original(read(source, name=name).srgb())
         packed = pages.pack_checked(original.pixels)
         avif = rivals.get(name) or _smallest_avif(original)
-        djvu = _smallest(original, _djvu, range(80, 126, 3)) if shutil.which("c44") else 0
-        fetched, agreement = _in_browser(name, packed.data) if browser.CHROMIUM else (0, np.nan)
+        djvu = _smallest(original, _djvu, range(80, 126, 3))
+        fetched, agreement = _in_browser(name, packed.data)
         counts = [len(source), djvu, avif, len(packed.data), fetched]
         shares.append([count / avif for count in counts])
         errors = f"{packed.ink_db:.1f} | {packed.marks:.1f} | {packed.grain_db:.2f} | {_note_kept(original.pixels)}"
-        print(
-            f"| {name} | {' | '.join(f'{n:,}' if n else '' for n in counts)} | {errors} | {agreement:.1f} |", flush=True
-        )
-    means = (f"{geometric_mean(column):.2f}" if all(column) else "" for column in zip(*shares, strict=True))
+        print(f"| {name} | {' | '.join(f'{n:,}' for n in counts)} | {errors} | {agreement:.1f} |", flush=True)
+    means = (f"{geometric_mean(column):.2f}" for column in zip(*shares, strict=True))
     print(f"| Share of the AVIF | {' | '.join(means)} |{' |' * 5}\n")
 
 

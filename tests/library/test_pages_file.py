@@ -35,8 +35,8 @@ def test_every_cut_and_every_changed_byte_is_refused_by_name(packed):
 
 
 def test_a_later_version_asks_for_an_upgrade(packed):
-    with pytest.raises(UnsupportedFileError, match=r"version 2.*Upgrade"):
-        pages.unpack(overwritten(packed, 8, b"\2"))
+    with pytest.raises(UnsupportedFileError, match=rf"version {pages.VERSION + 1}.*Upgrade"):
+        pages.unpack(overwritten(packed, 8, bytes([pages.VERSION + 1])))
 
 
 @pytest.mark.parametrize("size", [(0, 150), (201, 150), (15000, 15000), (2**32 - 1, 2**32 - 1)])
@@ -53,8 +53,9 @@ def test_impossible_grain_is_refused(packed, change):
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
-@given(st.integers(0, 700), st.binary(min_size=1, max_size=4))
-def test_any_bytes_unpack_or_are_refused(packed, place, new):
+@given(st.data(), st.binary(min_size=1, max_size=4))
+def test_any_bytes_unpack_or_are_refused(packed, data, new):
+    place = data.draw(st.integers(0, 700) | st.integers(0, len(packed)))  # the headers, or anywhere
     with contextlib.suppress(Error):
         assert pages.unpack(overwritten(packed, place, new)).shape == (150, 200, 3)
 
