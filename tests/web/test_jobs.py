@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 import papergrain as pg
@@ -28,24 +30,25 @@ def test_a_batch_is_followed_and_its_failure_explained_and_retried(app, client, 
     expect(app.tab.get_by_role("alert")).to_contain_text(failed["error"]["message"])
 
 
-def test_a_job_is_cancelled_and_retried_by_keyboard(app, client):
+def test_a_training_is_cancelled_retried_and_watched_by_keyboard(app, client):
     # Long enough that it cannot end first.
     images = [client.upload(pg.encode(pages.page(4, width=400, height=400)))] * 3000
-    job = client.submit("assess", originals=images, results=images, name="Long assessment")
+    job = client.submit("train", images=images, name="Long training")
     try:
-        app.open("jobs?kind=assess")
-        row = app.tab.get_by_role("row", name="Long assessment")
+        app.open("jobs?kind=train")
+        row = app.tab.get_by_role("row", name="Long training")
         row.get_by_role("button", name="Cancel").focus()
         with app.tab.expect_response("**/v1/status"):
             pass  # the focus must outlast a refresh
         app.tab.keyboard.press("Enter")
         expect(row).to_contain_text("Cancelled")
         assert client.job(job["id"])["status"] == "cancelled"
-        app.link("Long assessment").press("Enter")
+        app.link("Long training").press("Enter")
         app.shows("This job was cancelled")
         app.button("Retry").press("Enter")
-        app.shows("You can leave this page")
-        assert client.job(job["id"])["status"] in ("queued", "running")
+        app.shows("Error so far")
+        expect(app.tab.locator("polyline")).to_have_attribute("points", re.compile(r"\d \d"))
+        assert client.job(job["id"])["status"] == "running"
     finally:
         client.post("jobs", job["id"], "cancel")
 

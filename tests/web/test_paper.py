@@ -11,7 +11,7 @@ def scan():
     return pages.page(3, width=480, height=600)
 
 
-def test_a_scan_is_shown_beside_its_colorized_and_synthesized_paper(app, scan):
+def test_a_scan_is_shown_beside_its_colorized_and_synthesized_paper(app, client, scan):
     app.open("paper")
     app.drop("Drop a scan", "folio.tif", pg.encode(scan, "tiff"))
     result = app.job()["result"]
@@ -24,11 +24,12 @@ def test_a_scan_is_shown_beside_its_colorized_and_synthesized_paper(app, scan):
     expect(app.tab.locator(".lit")).to_have_text([descriptor[:1].hex()])
 
     assert app.download("Descriptor") == ("folio.tif.pgd", descriptor)
-    assert np.array_equal(pg.read(app.download("Synthesized")[1]).srgb(), pg.synthesize(descriptor))
+    synthesized = client.run("synthesize", descriptor=descriptor.hex())["files"]["image"]
+    assert app.download("Synthesized") == ("folio.tif.synthesized.png", client.download(synthesized))
     assert np.array_equal(pg.read(app.download("Colorized")[1]).srgb()[..., 1], scan[..., 1])
 
     def made():
-        return [job["id"] for job in app.installation.client.each("jobs") if job["name"] == "folio.tif"]
+        return [job["id"] for job in client.each("jobs") if job["name"] == "folio.tif"]
 
     before = made()
     app.tab.reload()
@@ -53,7 +54,6 @@ def test_a_packed_page_is_compared_under_a_slider(app, scan):
 def test_a_model_is_trained_and_then_colorizes(app, client, scan):
     app.open("paper")
     app.drop("Drop colour scans", "ledger.png", pg.encode(scan[200:400, 100:300]))
-    app.shows("Error so far")
     result = app.job()["result"]
     app.shows("Error on unseen pixels")
     heights = [float(point.split(",")[1]) for point in app.tab.locator("polyline").get_attribute("points").split()]

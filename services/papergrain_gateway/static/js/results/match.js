@@ -1,7 +1,7 @@
 // An identification. Printed, this view is the report.
 
 import { may } from "../api/session.js";
-import { link, viewSignal } from "../navigation.js";
+import { link, sleep, viewSignal } from "../navigation.js";
 import { button } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { sourceOf } from "../ui/layers.js";
@@ -24,7 +24,7 @@ export function matchResult(job) {
   return {
     actions: [
       may("submit") && h("a.button", { href: link(["identify"], { job: job.id }) }, "Adjust"),
-      button("Print the report", () => print(), { class: "primary" }),
+      button("Print the report", printWhenLoaded, { class: "primary" }),
     ],
     content: [
       verdict(result),
@@ -34,6 +34,11 @@ export function matchResult(job) {
       provenance(job),
     ],
   };
+}
+
+async function printWhenLoaded() {
+  while (document.querySelector(".pane .loading")) await sleep(0.1);
+  print();
 }
 
 function verdict({ verdict, matches: [first], grounds, library }) {

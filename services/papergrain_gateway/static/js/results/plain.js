@@ -5,7 +5,7 @@ import { download } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { card, facts } from "../ui/layout.js";
 import { warnings } from "../ui/states.js";
-import { baseName, bytes, jobName, label } from "../ui/words.js";
+import { baseName, bytes, jobName, label, when } from "../ui/words.js";
 import { linkedZoom } from "../ui/zoom.js";
 import { areaCurves } from "./curves.js";
 import { descriptorCard } from "./descriptor.js";
@@ -19,14 +19,23 @@ export function resultFile(job, role, file, text = label(role)) {
   return download([text, h("small", bytes(file.bytes))], `${baseName(jobName(job))}.${ending}`, ["files", file.id]);
 }
 
+function readable(name, value) {
+  if (typeof value === "boolean") return value ? "Yes" : "No";
+  if (typeof value === "number") return Number.isInteger(value) ? value : Number(value.toPrecision(5));
+  if (name.endsWith("_at")) return when(value);
+  return /^[0-9a-f]{32,}$/.test(value) ? h("code", value) : value;
+}
+
 /** The terms and values of what is short enough to read. */
 export function plainValues(record) {
   const simple = (value) => value !== null && typeof value !== "object";
-  const text = (value) => (typeof value === "number" && !Number.isInteger(value) ? String(Number(value.toPrecision(5))) : String(value));
   return Object.entries(record)
-    .map(([name, value]) => [label(name), [value].flat()])
-    .filter(([, values]) => values.length <= LONGEST_LIST && values.every(simple))
-    .map(([name, values]) => [name, values.map(text).join(", ")]);
+    .map(([name, value]) => [name, [value].flat()])
+    .filter(([, values]) => values.length && values.length <= LONGEST_LIST && values.every(simple))
+    .map(([name, values]) => [
+      name === "um_per_pixel" ? "Micrometres a pixel" : label(name),
+      values.map((value, i) => [i > 0 && ", ", readable(name, value)]),
+    ]);
 }
 
 export function plainResult(job) {

@@ -4,12 +4,16 @@ import { h } from "./dom.js";
 import { attempt } from "./states.js";
 
 const FORMATS = "TIFF, JPEG 2000, PNG or JPEG";
+// What systems and file servers leave in folders, which may hold thumbnails of the real files.
+const LITTER = /(^|\/)([.~]|(__macosx|@eadir|#recycle|\$recycle\.bin)\/|(thumbs\.db|desktop\.ini)$)/i;
+
+export const IMAGE = /\.(tiff?|jp2|jpx|jpf|j2k|j2c|jph|jpe?g|png|bmp|gif|webp|avif|jxl|p[bgpn]m)$/i;
 
 /** `take` gets a list of `{file, path}`. `mode` is "file", "files" or "folder". */
 export function dropZone(title, take, { mode = "file", hint = FORMATS } = {}) {
   const accept = (finding) =>
     attempt(zone, async () => {
-      const found = (await finding).filter(({ path }) => !/(^|\/)\./.test(path));
+      const found = (await finding).filter(({ path }) => !LITTER.test(path));
       if (!found.length) throw new Error("There is no file in that. Choose another.");
       if (mode === "file" && found.length > 1) throw new Error("Drop one file at a time here.");
       await take(found.sort((a, b) => a.path.localeCompare(b.path, "en", { numeric: true })));

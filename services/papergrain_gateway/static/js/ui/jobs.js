@@ -15,6 +15,7 @@ const OUTCOMES = {
   enroll: ({ paper, library, created }) => `${paper} in ${library}${created ? "" : ", already enrolled"}`,
   compare: ({ items }) => count(items.length, "capture"),
   pack: (result) => `${bytes(result.bytes)}, ${figure(result.ratio)} to 1`,
+  assess: ({ originals, results }) => `${count(results, "result")} against ${count(originals, "original")}`,
   train: ({ error }) => `Error of ${figure(error)} levels`,
 };
 

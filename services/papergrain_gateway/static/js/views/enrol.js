@@ -6,12 +6,11 @@ import { may } from "../api/session.js";
 import { go } from "../navigation.js";
 import { attended, button, dialog, field, form, input } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
-import { dropZone } from "../ui/drop.js";
+import { dropZone, IMAGE } from "../ui/drop.js";
 import { heading, table } from "../ui/layout.js";
 import { failure, later, note, readOnly } from "../ui/states.js";
 import { bytes, count, whole } from "../ui/words.js";
 
-const IMAGE = /\.(tiff?|jp2|jpx|jpf|j2k|j2c|jph|jpe?g|png|bmp|gif|webp|avif|jxl|p[bgpn]m)$/i;
 const TABLE = /\.(csv|tsv|xlsx)$/i;
 const CATALOGUE = /^catalog(ue)?\.(csv|tsv|xlsx)$/i;
 const LISTED = 8;
@@ -23,7 +22,7 @@ export async function enrolView(query) {
   const { items: libraries } = await get(["libraries"], { limit: 1000 });
   let [files, entries] = [[], []];
   let catalogue, chosenCatalogue;
-  const review = h("div.stack");
+  const review = h("div.stack.review");
   const submit = h("button.primary", { disabled: true }, "Enrol");
   const library = input("library", query.library, { required: true, list: "libraries", maxlength: 100, pattern: String.raw`[^.\/\\][^\/\\]*`, title: "A name without slashes" });
 
@@ -104,16 +103,13 @@ function summary({ entries, unplaced, unused, others }, catalogue) {
   const row = ({ path, parameters }) => [path, parameters.paper, Object.values(parameters.metadata ?? {}).join(" · ")];
   return [
     entries.length
-      ? [
-          h("h2", `${count(entries.length, "capture")} of ${count(papers, "paper")}`),
-          h("p.muted", `${size} in all. Papers are named by ${catalogue?.name ?? "their subfolders"}.`),
-          table(["File", "Paper", catalogue ? "Catalogue data" : ""], entries.slice(0, LISTED).map(row)),
-          entries.length > LISTED && h("p.muted", `And ${whole(entries.length - LISTED)} more.`),
-        ]
+      ? h("div", h("h2", `${count(entries.length, "capture")} of ${count(papers, "paper")}`), h("p.muted", `${size} in all. Papers are named by ${catalogue?.name ?? "their subfolders"}.`))
       : note("bad", "No image here has a paper. Put each paper’s captures in a subfolder, or add a catalogue that names the files."),
     leftOver("warn", catalogue ? "Images left out, since no row names them" : "Images left out, since they are in no subfolder", unplaced),
     leftOver("warn", "Rows that name no image in the folder", unused),
     leftOver("info", "Other files, which are left out", others),
+    entries.length > 0 && table(["File", "Paper", catalogue ? "Catalogue data" : ""], entries.slice(0, LISTED).map(row)),
+    entries.length > LISTED && h("p.muted", `And ${whole(entries.length - LISTED)} more.`),
   ];
 }
 

@@ -24,6 +24,8 @@ const SPECIAL = {
   train: { section: "paper", title: "Training", result: trainingResult, watch: trainingWatch },
 };
 
+const ADVICE = "If the cause is in the file or a setting, mend it and send the file again. Otherwise, retry.";
+
 export async function jobView(query, id) {
   const first = await get(["jobs", id]);
   const { section = "jobs", title = KINDS[first.kind], result = plainResult, watch } = SPECIAL[first.kind] ?? {};
@@ -59,7 +61,7 @@ function underWay({ status, progress }) {
 
 function unfinished(job) {
   const content = job.error
-    ? note("bad", h("div", h("strong", "This job failed."), h("p", sentence(job.error.message))))
+    ? note("bad", h("div", h("strong", "This job failed."), h("p", sentence(job.error.message)), h("p", ADVICE)))
     : note("info", "This job was cancelled. Retry puts it back in the queue.");
   return { content, actions: job.kind === "match" && h("a.button", { href: link(["identify"], { job: job.id }) }, "Adjust") };
 }

@@ -6,7 +6,7 @@ import { may } from "../api/session.js";
 import { go, reload } from "../navigation.js";
 import { attended, button, destructive, download, field, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
-import { dropZone } from "../ui/drop.js";
+import { dropZone, IMAGE } from "../ui/drop.js";
 import { recent } from "../ui/jobs.js";
 import { card, heading, table } from "../ui/layout.js";
 import { later, readOnly } from "../ui/states.js";
@@ -63,7 +63,9 @@ function training() {
     });
     await run({ kind: "train", method: method.value, images, name });
   };
-  const take = (found) => {
+  const take = (dropped) => {
+    const found = dropped.filter(({ path }) => IMAGE.test(path));
+    if (!found.length) throw new Error("None of these files is an image. Choose colour scans.");
     const name = found[0].path + (found.length > 1 ? ` and ${found.length - 1} more` : "");
     return train(found, ({ file, path }) => upload(file, path), name);
   };
