@@ -91,7 +91,7 @@ def histogram(mean: float, deviation: float, count: int) -> NDArray[np.int64]:
     held = (factors <= factors[:, None]) @ heights
     heights[factors > factors[held >= count].min(initial=np.inf)] = 0
     running = np.cumsum(heights.astype(np.int64))
-    return np.diff(running * count // running[-1], prepend=0)
+    return np.asarray(np.diff(running * count // running[-1], prepend=0))
 
 
 def render(values: Values, width: int, height: int, seed: int) -> Pixels:

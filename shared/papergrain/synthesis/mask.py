@@ -103,18 +103,26 @@ def _cells(blocks: Pixels) -> tuple[Floats, Floats]:
     cells = np.empty((count, -(-height // _CELL), -(-width // _CELL), 3), np.float32)
     spread = np.empty(cells.shape[:3], np.float32)
     for block, row, column in np.ndindex(spread.shape):
-        cell = blocks[block, row * _CELL : (row + 1) * _CELL, column * _CELL : (column + 1) * _CELL]
-        area, total, squares = cell.size // 3, 0, 0
-        for y, x in np.ndindex(cell.shape[:2]):
-            total, squares = total + np.int64(cell[y, x, 1]), squares + np.int64(cell[y, x, 1]) ** 2
+        ys, xs = (
+            range(row * _CELL, min((row + 1) * _CELL, height)),
+            range(column * _CELL, min((column + 1) * _CELL, width)),
+        )
+        area, total, squares = len(ys) * len(xs), 0, 0
+        for y in ys:
+            for x in xs:
+                total, squares = (
+                    total + blocks[block, y, x, 1],
+                    squares + blocks[block, y, x, 1] * blocks[block, y, x, 1],
+                )
         light = red = green = blue = 0
-        for y, x in np.ndindex(cell.shape[:2]):
-            lighter = np.int64(cell[y, x, 1] * area >= total)
-            light, red = light + lighter, red + lighter * cell[y, x, 0]
-            green, blue = green + lighter * cell[y, x, 1], blue + lighter * cell[y, x, 2]
+        for y in ys:
+            for x in xs:
+                lighter = int(blocks[block, y, x, 1] * area >= total)
+                light, red = light + lighter, red + lighter * blocks[block, y, x, 0]
+                green, blue = green + lighter * blocks[block, y, x, 1], blue + lighter * blocks[block, y, x, 2]
         for plane, value in enumerate((green, red - green, blue - green)):
             cells[block, row, column, plane] = value / light
-        spread[block, row, column] = np.sqrt(area * squares - total**2) / area
+        spread[block, row, column] = np.sqrt(max(area * squares - total**2, 0)) / area
     return cells, spread
 
 

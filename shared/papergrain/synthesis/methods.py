@@ -92,6 +92,7 @@ def warm_up() -> None:
     pixels = (np.arange(32 * 32 * 3) % 7 + 200).astype(np.uint8).reshape(32, 32, 3)
     for method in METHODS:
         synthesize(describe(pixels, method))
+    synthesize(grain.LAYOUT.pack(grain.unpack(describe(pixels)) | {"speck_cover": 1}))
 
 
 def _decode(descriptor: bytes) -> tuple[str, Values]:

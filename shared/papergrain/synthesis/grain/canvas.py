@@ -102,7 +102,7 @@ def _stretch(
     nodes: Floats, left: int, right: int, top: int, bottom: int, width: int, height: int, slow: Floats
 ) -> None:
     """Interpolate, from left to right, each row of nodes that the cell touches."""
-    _, rows, columns = nodes.shape
+    planes, rows, columns = nodes.shape
     first, last = top * rows // height, (bottom - 1) * rows // height + 1
     shares = np.empty(CELL + 16, _F)
     for x in range(right - left):
@@ -113,7 +113,7 @@ def _stretch(
         here, after = _U(column), _U((column + 1) % columns)
         for row in range(first, last + 1):
             source, target = _U(row if row < rows else 0), _U(row - first)
-            for plane in range(_SLOW):
+            for plane in range(_U(planes)):
                 level = nodes[plane, source, here]
                 rise = nodes[plane, source, after] - level
                 x = start
@@ -139,7 +139,8 @@ def _sum(
 ) -> None:
     height, width, _ = pixels.shape
     flat = pixels.reshape(-1)
-    laid, levels, packed = np.empty(CELL, _F), np.empty((3, CELL), np.int32), np.empty(3 * CELL, np.uint8)
+    lined = mix[3].any()
+    laid, levels, packed = np.zeros(CELL, _F), np.empty((3, CELL), np.int32), np.empty(3 * CELL, np.uint8)
     c0, c1, c2, c3 = curve[0], curve[1], curve[2], curve[3]
     for y in range(bottom - top):
         row, rest = divmod((top + y) * rows, height)
@@ -148,7 +149,7 @@ def _sum(
         for x in range(CELL):
             z = fields[0, y, x]
             fields[0, y, x] = c0 + z * (c1 + z * (c2 + z * c3))
-        for x in range(CELL):
+        for x in range(CELL if lined else 0):
             even = (up * slow[above, 3, x] + down * slow[below, 3, x]) * (xs[2, x] * cos - xs[3, x] * sin)
             laid[x] = even + (up * slow[above, 4, x] + down * slow[below, 4, x]) * (xs[3, x] * cos + xs[2, x] * sin)
         for channel in range(3):

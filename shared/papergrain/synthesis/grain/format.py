@@ -44,7 +44,7 @@ LAYOUT = Layout(
     Quantity("colour_broad", 3, "{0:.0%} of the {1} colour variation is in broad patches", 0, 1 / 7.25, _AXES),
     Quantity("colour_fineness", 3, "the rest of the {1} colour variation has fineness {0:.0f} of 7", parts=_AXES),
     Magnitude("laid", 5, "laid lines are {:.2f} levels deep", 1 / 8, 4),
-    Magnitude("laid_period", 8, "laid lines are {:.1f} pixels apart", 2.5, 54),
+    Magnitude("laid_period", 8, "laid lines are {:.1f} pixels apart", 2.5, 53),
     Angle("laid_angle", 7, "laid lines lean {:.0f} degrees clockwise from upright", 0, 180 / 128),
     Magnitude("speck_cover", 4, "specks cover {:.2%} of the paper", 2**-12, 1.75),
     Magnitude("speck_depth", 5, "a typical speck is {:.0f} levels deep", 1, 4),
@@ -59,7 +59,7 @@ LAYOUT = Layout(
 
 def tinted(tint: ArrayLike) -> Doubles:
     """What one level of luma adds to red, green and blue, in a layer of this tint."""
-    return TO_RGB[0] + np.asarray(tint) @ TO_RGB[1:]
+    return np.asarray(TO_RGB[0] + np.asarray(tint) @ TO_RGB[1:])
 
 
 def colour_axes(degrees: float) -> Doubles:

@@ -1,9 +1,9 @@
 """From a grain descriptor's values to a picture."""
 
 import math
+from bisect import bisect_left
 
 import numpy as np
-from scipy import fft
 
 from papergrain.arrays import Doubles, Floats, Pixels, kernel
 from papergrain.synthesis.grain import marks
@@ -20,6 +20,8 @@ WAVER = 0.3
 _LEAST_WHOLE = 64
 _NODE_PITCH = 8
 _MOST_SAMPLED = 64
+# Lengths that transform quickly. SciPy's next_fast_len may change between releases, and the format may not.
+_SMOOTH = sorted(2**a * 3**b * 5**c for a in range(27) for b in range(17) for c in range(12))
 
 
 def render(values: Values, width: int, height: int, seed: int) -> Pixels:
@@ -70,8 +72,8 @@ def _mixes(values: Values) -> tuple[Doubles, Doubles]:
 
 
 def _nodes(values: Values, width: int, height: int, base: Doubles, mix: Doubles, key: np.uint64) -> Floats:
-    """All that varies slowly, (5, rows, columns): red, green, blue, and the laid lines' two amplitudes."""
-    columns, rows = (fft.next_fast_len(-(-side // _NODE_PITCH), real=True) for side in (width, height))
+    """All that varies slowly, (planes, rows, columns): red, green, blue, and the two amplitudes of any laid lines."""
+    columns, rows = (_SMOOTH[bisect_left(_SMOOTH, side / _NODE_PITCH)] for side in (width, height))
     fields, held = broad_fields(values, width, height, columns, rows, key)
     if held:
         sample = fields[0, :: -(-rows // _MOST_SAMPLED), :: -(-columns // _MOST_SAMPLED)]
@@ -80,7 +82,7 @@ def _nodes(values: Values, width: int, height: int, base: Doubles, mix: Doubles,
         fields[0] = (stained - stained.mean()) / stained.std()
     fields[:3] = np.einsum("fc,fyx->cyx", (mix * math.sqrt(held)).astype(np.float32), fields[:3])
     fields[3:] *= WAVER
-    fields += np.array([*base, 1, 0], np.float32)[:, None, None]
+    fields += np.array([*base, 1, 0], np.float32)[: len(fields), None, None]
     return fields
 
 

@@ -14,11 +14,14 @@ _STEP = 0.75  # between dabs, in radii
 _DAB = _STEP * 15 / 16  # with dabs this deep, the middle of a straight chain has a depth of 1
 _U = np.uint64
 _PAD = 256  # no mark reaches half as far from its start
-_MEAN_SQUARE = 0.42  # of a mark's relative depth over the area that it covers, measured on drawn marks
+_MEAN_SQUARE = 0.44  # of a mark's relative depth over the area that it covers, measured on drawn marks
 
 
 class Marks(NamedTuple):
-    """One kind of mark. A typical one has `dabs` dabs of this `radius`, and turns by up to `curl` radians at each."""
+    """One kind of mark. A typical one has `dabs` dabs of this `radius`, and swerves by up to `curl` radians at each.
+
+    Radii spread evenly over `swell` times the typical one.
+    """
 
     cover: float
     depth: float
@@ -32,13 +35,14 @@ class Marks(NamedTuple):
 
     def darkening(self, pixels: int) -> float:
         """By how many levels they lower the mean of a picture of this many pixels."""
-        return self.count(pixels) * self.depth * self._area() * math.pi * _DAB / (6 * _STEP * pixels)
+        dab = _DAB * self.depth * math.pi * self.radius**2 * (1 + self.swell**2 / 12) / 3
+        return self.count(pixels) * self.dabs * dab / pixels
 
     def variance(self) -> float:
         return self.cover * self.depth**2 * _MEAN_SQUARE
 
     def _area(self) -> float:
-        return 2 * _STEP * self.dabs * self.radius**2 * (1 + self.swell**2 / 12)
+        return 2 * _STEP * self.dabs * self.radius**2
 
 
 def kinds(values: Values) -> tuple[Marks, Marks]:
@@ -46,7 +50,7 @@ def kinds(values: Values) -> tuple[Marks, Marks]:
     dabs = math.floor(values["fibre_length"][0] / (_STEP * fibre[2] / 2) + 0.5)
     return (
         Marks(speck[0], speck[1], speck[2] / 2, 2, 1.5, 1.0),
-        Marks(fibre[0], fibre[1], fibre[2] / 2, dabs, 0.4, 0.4),
+        Marks(fibre[0], fibre[1], fibre[2] / 2, dabs, 0.28, 0.4),
     )
 
 

@@ -21,7 +21,7 @@ class Moments(NamedTuple):
 
 
 def moments(planes: Floats, bare: Mask) -> Moments:
-    sums = _sums(np.ascontiguousarray(planes).reshape(3, -1), bare.ravel()) / max(np.count_nonzero(bare), 1)
+    sums = _sums(np.ascontiguousarray(planes).reshape(3, -1), bare.ravel()) / (np.count_nonzero(bare) or 1)
     return Moments(sums[np.array([[0, 1, 2], [1, 3, 4], [2, 4, 5]])], sums[6], sums[7] - 3 * sums[0] ** 2)
 
 

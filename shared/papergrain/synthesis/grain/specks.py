@@ -1,6 +1,7 @@
 """Finding the specks and fibres in a sample."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from papergrain.arrays import Doubles
@@ -22,7 +23,7 @@ def find_marks(paper: Sample) -> Values:
     where = np.unravel_index(np.flatnonzero(labels > 0), labels.shape)
     label, (_, y, x), depth = labels[where] - 1, where, dark[where]
 
-    def sums(weights: Doubles | None = None) -> Doubles:
+    def sums(weights: ArrayLike | None = None) -> Doubles:
         return np.bincount(label, weights, count).astype(float)
 
     marked = sums(depth > _PEAK * deviation) > 0
@@ -33,7 +34,7 @@ def find_marks(paper: Sample) -> Values:
         length = 4 * np.sqrt((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy) + 1 / 12)
         width = 4 * area / (np.pi * length)
         fibre = (length > _FIBRE_LENGTH) & (length > _FIBRE_SLIMNESS * width)
-        planes = paper.fine[(slice(None), *where)].astype(float)
+        planes = np.array([plane[where] for plane in paper.fine], float)
         energy = sums(planes[0] ** 2)
         values["mark_tint"] = planes[1:] @ (planes[0] * marked[label]) / energy[marked].sum()
         for kind, chosen in (("speck", marked & ~fibre), ("fibre", marked & fibre)):

@@ -74,9 +74,9 @@ def fine_fields(values: Values, width: int, height: int, key: np.uint64) -> Floa
 def broad_fields(
     values: Values, width: int, height: int, columns: int, rows: int, key: np.uint64
 ) -> tuple[Floats, float]:
-    """Five fields of mottle and shading with a variance of 1, on a grid of nodes over a picture, (5, rows, columns).
+    """Fields of mottle and shading with a variance of 1, on a grid of nodes over a picture, (3, rows, columns).
 
-    Also gives the share of the described variance that a picture of this size has room for.
+    Laid lines need two more. Also gives the share of the described variance that a picture of this size has room for.
     """
     fx = np.arange(int(CROSSOVER[1] * width) + 1, dtype=np.float32) / width
     fy = fft.fftfreq(rows, height / rows).astype(np.float32)[:, None]
@@ -85,14 +85,15 @@ def broad_fields(
     mottle = (
         upright * (1 - fine_share(radius)) * (radius**2 + SHADING_BELOW**2) ** float(-values["mottle_slope"][0] / 2)
     )
-    shading = np.maximum(1 - (radius / SHADING_BELOW) ** 2, 0) ** 2 / (radius**2 + (SHADING_BELOW / 8) ** 2)
+    described = float(max(values["width"][0], values["height"][0]))
+    shading = (np.maximum(1 - (radius / SHADING_BELOW) ** 2, 0) / (1 + (radius * described) ** 2)) ** 2
     variances = np.square([values["mottle"][0], values["shading"][0]])
     shares = variances / variances.sum() if variances.any() else np.array([1.0, 0])
     layers = _unit(np.stack([mottle, shading]), columns, rows)
-    shares[0] *= min(max(width, height) / min(max(values["width"][0], values["height"][0]), _MOTTLE_SIDE), 1) ** 2
+    shares[0] *= min(max(width, height) / min(described, _MOTTLE_SIDE), 1) ** 2
     held = float(shares @ layers.any(axis=(1, 2)))
     power = (layers[0] * float(shares[0]) + layers[1] * float(shares[1])) / (held or 1)
-    return _fields(np.stack([power] * 5), columns, rows, key), held
+    return _fields(np.stack([power] * (5 if values["laid"][0] else 3)), columns, rows, key), held
 
 
 def _unit(powers: Floats, width: int, height: int) -> Floats:
