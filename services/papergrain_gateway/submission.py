@@ -1,5 +1,6 @@
 """From a request, as JSON or as a form, to a job that the ledger can take."""
 
+import os
 import secrets
 from functools import partial
 from typing import Any
@@ -103,8 +104,9 @@ def _store_uploads(
     names = {}
     for field, files in uploads.items():
         for file in files:
-            chunks = iter(partial(file.stream.read, CHUNK_BYTES), b"")
-            stored = context.backend.files.receive(chunks, checksum if field == kind.main_input else None)
+            size, chunks = file.stream.seek(0, os.SEEK_END), iter(partial(file.stream.read, CHUNK_BYTES), b"")
+            file.stream.seek(0)
+            stored = context.backend.files.receive(chunks, checksum if field == kind.main_input else None, size)
             ids.setdefault(field, []).append(stored.id)
             names[stored.id] = str(file.filename)
             context.note_upload(stored.id, file.filename)

@@ -53,7 +53,7 @@ def consume(settings: Settings, worker: str, lanes: list[str], memory: Memory, c
     while not _answers(backend):
         time.sleep(PULSE_SECONDS)
     runner, slot = Runner(backend, memory, cell, short=short), Slot(worker=worker, pid=os.getpid(), lanes=lanes)
-    app, pulse = backend.broker.app, Pulse(backend, runner, slot)
+    app, pulse = broker.celery_app(settings), Pulse(backend, runner, slot)
 
     @app.task(name=broker.TASK)  # type: ignore[untyped-decorator]
     def take(lane: str) -> None:

@@ -27,7 +27,7 @@ class Backend:
         self.store = Store(settings)
         self.files = Files(self.store, settings.max_bytes)
         self.ledger = Ledger(self.redis, settings)
-        self.broker = Broker(self.redis, settings)
+        self.broker = Broker(self.redis)
         self.batches = Batches(self.redis, self.store, self.ledger)
         self.libraries = Libraries(self.redis, self.store)
         self.models = Models(self.store)
@@ -35,7 +35,6 @@ class Backend:
         self.roster = Roster(self.redis, settings.lease_seconds)
 
     def close(self) -> None:
-        self.broker.app.close()
         self.store.close()
         self.redis.close()
 

@@ -79,7 +79,8 @@ def restore(backend: Backend, folder: Path, track: Callable[[list[str]], Iterato
     missing = sorted(contents.objects.keys() - present, key=lambda key: _content_id(key) is None)
     for key in track(missing):
         with (folder / key).open("rb") as file:
-            backend.store.put(key, file, (folder / key).stat().st_size, contents.objects[key].media_type)
+            item = contents.objects[key]
+            backend.store.send(key, file, (folder / key).stat().st_size, item.sha256, item.media_type)
     backend.libraries.drop_index()
     return len(missing)
 

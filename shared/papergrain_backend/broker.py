@@ -4,11 +4,11 @@ No Celery setting guarantees that a message arrives exactly once, so a message i
 next job of this lane from the ledger". A spare ticket finds nothing, and a lost one is made up by `replace_lost`.
 """
 
-import logging
 import ssl
+from functools import cache
 
 from celery import Celery
-from kombu.exceptions import OperationalError
+from kombu.utils.json import dumps
 from redis import Redis
 
 from .lanes import LANES
@@ -17,8 +17,6 @@ from .settings import Settings
 
 TASK = "papergrain.take"
 SOCKET_SECONDS = 2
-
-log = logging.getLogger(__name__)
 
 
 def celery_app(settings: Settings) -> Celery:
@@ -41,22 +39,23 @@ def celery_app(settings: Settings) -> Celery:
         broker_connection_retry_on_startup=False,
         accept_content=["json"],
         task_ignore_result=True,
-        task_publish_retry=False,
         worker_prefetch_multiplier=1,
     )
     return app
 
 
-class Broker:
-    def __init__(self, redis: Redis, settings: Settings) -> None:
-        self._redis, self.app = redis, celery_app(settings)
+@cache
+def tickets() -> dict[str, str]:
+    """Each lane's message, as Celery writes it. Made once, so that the ledger can push it along with a job."""
+    with Celery(broker="memory://", set_as_current=False) as app, app.connection_for_write() as connection:
+        for lane in LANES:
+            app.send_task(TASK, (lane,), queue=lane, ignore_result=True, connection=connection)
+        return {lane: dumps(connection.default_channel.basic_get(lane, no_ack=True).serializable()) for lane in LANES}
 
-    def wake(self, lane: str, tickets: int = 1) -> None:
-        try:
-            for _ in range(tickets):
-                self.app.send_task(TASK, (lane,), queue=lane, ignore_result=True)
-        except (OperationalError, OSError):
-            log.warning("a ticket for %s was not sent, and will be made up", lane)
+
+class Broker:
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
 
     def replace_lost(self) -> None:
         """Give each lane as many tickets as it has waiting jobs."""
@@ -64,5 +63,6 @@ class Broker:
         for lane in LANES:
             pipe.zcard(f"waiting:{lane}").llen(lane)
         counts = pipe.execute()
-        for lane, jobs, tickets in zip(LANES, counts[::2], counts[1::2], strict=True):
-            self.wake(lane, min(jobs - tickets, 500))
+        for lane, jobs, sent in zip(LANES, counts[::2], counts[1::2], strict=True):
+            if jobs > sent:
+                self._redis.lpush(lane, *[tickets()[lane]] * min(jobs - sent, 500))

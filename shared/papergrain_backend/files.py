@@ -8,15 +8,16 @@ import errno
 import hashlib
 import io
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from tempfile import SpooledTemporaryFile
+from contextlib import nullcontext, suppress
+from tempfile import TemporaryFile
 from typing import TypeVar
 
 from .errors import ChecksumError, NotFoundError, StorageFullError, TooLargeError
 from .kinds.results import File
-from .store import PART_BYTES, Entry, Store
+from .store import Entry, Store
 
 KEPT, OUTPUTS = "kept/", "outputs/"
+HELD_BYTES = 16 << 20  # an upload up to this size stays in memory
 
 _Found = TypeVar("_Found")
 
@@ -31,20 +32,21 @@ class Files:
 
     def receive(self, chunks: Iterable[bytes], sha256: str | None = None, size: int | None = None) -> File:
         """Keep an upload. Its id is known only at its end, so a large one waits in a temporary file."""
-        digest = hashlib.sha256()
+        digest, received, held = hashlib.sha256(), 0, list[bytes]()
         try:
-            with SpooledTemporaryFile(PART_BYTES) as spool:
+            with nullcontext() if size is not None and size <= HELD_BYTES else TemporaryFile() as spool:
                 for chunk in chunks:
-                    self.check_size(spool.tell() + len(chunk))
+                    self.check_size(received := received + len(chunk))
                     digest.update(chunk)
-                    spool.write(chunk)
-                file = File(id=digest.hexdigest(), bytes=spool.tell())
+                    (spool.write if spool else held.append)(chunk)
+                file = File(id=digest.hexdigest(), bytes=received)
                 if size not in (None, file.bytes):
                     raise ChecksumError(f"{file.bytes} of {size} bytes arrived; send the file again")
                 if sha256 not in (None, file.id):
                     raise ChecksumError(f"the bytes that arrived have the SHA-256 {file.id}; send the file again")
-                spool.seek(0)
-                self._store.put(KEPT + file.id, spool, file.bytes)
+                if spool:
+                    spool.seek(0)
+                self._store.send(KEPT + file.id, spool or held, file.bytes, file.id)
         except OSError as error:
             if error.errno == errno.ENOSPC:
                 raise StorageFullError("the gateway's temporary folder is full") from None
@@ -53,7 +55,7 @@ class Files:
 
     def save(self, data: bytes, media_type: str, shelf: str = OUTPUTS) -> File:
         file = File(id=hashlib.sha256(data).hexdigest(), bytes=len(data), media_type=media_type)
-        self._store.put(shelf + file.id, io.BytesIO(data), file.bytes, media_type)
+        self._store.send(shelf + file.id, io.BytesIO(data), file.bytes, file.id, media_type)
         return file
 
     def keep(self, file_id: str) -> File:

@@ -4,6 +4,7 @@
 -- job:ID                   hash, the job
 -- jobs:KIND:STATUS         sorted by arrival; either part may be *
 -- owned:OWNER              the same, for the jobs of one browser token
+-- LANE                     list, Celery's queue of tickets
 -- waiting:LANE             queued jobs, in the order in which they will run
 -- queued:LANE              queued jobs, by the time since when they wait
 -- running:QUEUE, leases    running jobs; leases by the time when they run out
@@ -122,7 +123,7 @@ end
 local operations = {open_batch = open_batch}
 
 function operations.submit(a)
-  local earlier, outcome = load(a.job.id), 'known'
+  local earlier = load(a.job.id)
   if earlier then
     if earlier.request ~= a.job.request then return {'different'} end
   elseif a.job.batch and call('EXISTS', 'batch:' .. a.job.batch) == 0 then
@@ -131,9 +132,9 @@ function operations.submit(a)
     return {'full'}
   else
     create(a.job)
-    outcome = 'new'
+    call('LPUSH', a.job.lane, a.ticket)
   end
-  return {outcome, call('HGETALL', 'job:' .. a.job.id)}
+  return {'accepted', call('HGETALL', 'job:' .. a.job.id)}
 end
 
 function operations.claim(a)

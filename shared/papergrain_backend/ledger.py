@@ -7,6 +7,7 @@ from typing import Any
 
 from redis import Redis
 
+from .broker import tickets
 from .errors import BadParameterError, NotFoundError, QueueFullError
 from .jobs import Failure, Job, Status, derived_id, natural_key
 from .kinds import Kind
@@ -65,18 +66,20 @@ class Ledger:
     def __init__(self, redis: Redis, settings: Settings) -> None:
         self._redis, self._limit = redis, settings.queue_limit
         self._lease = round(1000 * settings.lease_seconds)
+        self._tickets = tickets()
         self.apply = Script(redis, "ledger.lua")
 
-    def submit(self, submission: Submission) -> tuple[Job, bool]:
-        """The job, and whether it is new."""
-        outcome, *job = self.apply("submit", job=submission.fields(), limit=self._limit)
+    def submit(self, submission: Submission) -> Job:
+        """The new job, or the earlier one of the same id."""
+        ticket = self._tickets[submission.lane]
+        outcome, *job = self.apply("submit", job=submission.fields(), limit=self._limit, ticket=ticket)
         if outcome == b"different":
             raise BadParameterError({"Idempotency-Key": "this key was used for another request"})
         if outcome == b"no-batch":
             raise BadParameterError({"batch": f"there is no batch {submission.batch} that takes jobs"})
         if outcome == b"full":
             raise QueueFullError(f"{self._limit} jobs are waiting on the {submission.kind.queue} queue")
-        return _parse(_paired(job[0])), outcome == b"new"
+        return _parse(_paired(job[0]))
 
     def get(self, job_id: str) -> Job:
         if fields := self._redis.hgetall(f"job:{job_id}"):

@@ -26,7 +26,7 @@ class Settings(BaseSettings):
     s3_region: str = "us-east-1"
     ca_file: FilePath | None = None
 
-    max_bytes: ByteSize = ByteSize(2 * 1024**3)
+    max_bytes: ByteSize = Field(ByteSize(2 << 30), le=5 << 30)  # S3 takes no more in one PUT
     max_pixels: PositiveInt = 300_000_000
     queue_limit: PositiveInt = 10_000
     retention_days: PositiveFloat = 30

@@ -1,23 +1,30 @@
 """The object store, through plain S3 calls alone."""
 
+import hashlib
 import io
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import islice
-from typing import IO, BinaryIO, Literal, TypeVar, cast
+from typing import IO, Literal, TypeVar, cast
+from urllib.parse import quote, urlsplit
 
 import urllib3
 from minio import Minio
+from minio.credentials import Credentials
 from minio.error import MinioException, S3Error
+from minio.signer import sign_v4_s3
+from minio.time import to_amz_date
 from pydantic import BaseModel, ValidationError
 
 from .errors import NotFoundError, StorageFullError, StoredDataError, UnavailableError
 from .settings import Settings
 
-PART_BYTES = 16 << 20  # an upload is held in memory one part at a time
+BYTES = "application/octet-stream"
+CONNECT_SECONDS, READ_SECONDS = 2, 4
+SLOWEST_DISK = 20e6  # bytes a second; the store answers a PUT once it has synced the object
 CHUNK_BYTES = 1 << 20
 _FULL = ("XMinioStorageFull", "QuotaExceeded", "XMinioAdminBucketQuotaExceeded")
 
@@ -36,7 +43,7 @@ class Entry:
     key: str
     size: int
     modified: datetime
-    media_type: str = "application/octet-stream"
+    media_type: str = BYTES
 
 
 @contextmanager
@@ -61,18 +68,21 @@ class Store:
     """One bucket. Make one in each process: a client inherited across `fork` mixes up its answers."""
 
     def __init__(self, settings: Settings) -> None:
-        self._bucket = settings.s3_bucket
+        self._url, self._bucket, self._region = str(settings.s3_url).rstrip("/"), settings.s3_bucket, settings.s3_region
+        keys = settings.s3_access_key.get_secret_value(), settings.s3_secret_key.get_secret_value()
+        self._credentials = Credentials(*keys)
         self._http = urllib3.PoolManager(
             maxsize=32,
             # The one retry replaces a pooled connection that a restart has closed.
             retries=urllib3.Retry(1),
-            timeout=urllib3.Timeout(connect=2, read=4),
+            timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=READ_SECONDS),
+            blocksize=CHUNK_BYTES,
             ca_certs=str(settings.ca_file) if settings.ca_file else None,
         )
         self._s3 = Minio(
             f"{settings.s3_url.host}:{settings.s3_url.port}",
-            access_key=settings.s3_access_key.get_secret_value(),
-            secret_key=settings.s3_secret_key.get_secret_value(),
+            access_key=keys[0],
+            secret_key=keys[1],
             secure=settings.s3_url.scheme == "https",
             region=settings.s3_region,
             http_client=self._http,
@@ -87,17 +97,33 @@ class Store:
             if not self._s3.bucket_exists(self._bucket):
                 self._s3.make_bucket(self._bucket)
 
-    def put(self, key: str, data: IO[bytes], size: int, media_type: str = "application/octet-stream") -> None:
+    def put(self, key: str, data: bytes, media_type: str = BYTES) -> None:
+        self.send(key, io.BytesIO(data), len(data), hashlib.sha256(data).hexdigest(), media_type)
+
+    def send(self, key: str, body: IO[bytes] | list[bytes], size: int, sha256: str, media_type: str = BYTES) -> None:
+        """One PUT, which the store checks against the SHA-256. `put_object` would copy the body and hash it again."""
+        url, moment = urlsplit(f"{self._url}/{self._bucket}/{quote(key)}"), datetime.now(UTC)
+        headers = sign_v4_s3(
+            method="PUT",
+            url=url,
+            region=self._region,
+            headers={
+                "Host": url.netloc,
+                "Content-Length": str(size),
+                "Content-Type": media_type,
+                "x-amz-content-sha256": sha256,
+                "x-amz-date": to_amz_date(moment),
+            },
+            credentials=self._credentials,
+            content_sha256=sha256,
+            date=moment,
+        )
+        timeout = urllib3.Timeout(connect=CONNECT_SECONDS, read=READ_SECONDS + size / SLOWEST_DISK)
         with _translated():
-            self._s3.put_object(
-                self._bucket,
-                key,
-                cast("BinaryIO", data),
-                size,
-                media_type,
-                part_size=PART_BYTES,
-                num_parallel_uploads=1,
-            )
+            response = self._http.urlopen("PUT", url.geturl(), False, body=body, headers=headers, timeout=timeout)
+            if response.status != 200:
+                is_xml = "xml" in response.headers.get("Content-Type", "")
+                raise S3Error.fromxml(response) if is_xml else UnavailableError(f"the store answered {response.status}")
 
     def get(self, key: str, admit: Callable[[int], object] = int) -> bytes:
         """`admit` hears the object's size before any of it is read, and may raise."""
@@ -134,8 +160,7 @@ class Store:
             self._s3.remove_object(self._bucket, key)
 
     def write(self, key: str, record: Record) -> None:
-        data = record.model_dump_json().encode()
-        self.put(key, io.BytesIO(data), len(data), "application/json")
+        self.put(key, record.model_dump_json().encode(), "application/json")
 
     def read(self, key: str, kind: type[_Record]) -> _Record:
         try:

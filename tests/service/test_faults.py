@@ -8,6 +8,7 @@ import psutil
 import pytest
 
 from benchmarks.installation import Installation, answers, eventually
+from papergrain_backend.broker import tickets
 from papergrain_backend.kinds import KINDS
 from papergrain_backend.ledger import Submission
 from tests.service.samples import capture, paper
@@ -105,7 +106,12 @@ def test_a_full_queue_answers_429_and_the_client_waits(installation, client):
 
 def test_a_job_whose_message_is_lost_still_runs(installation, client):
     kind = KINDS["features"]
-    installation.backend.ledger.submit(Submission("1" * 32, kind, kind.parameters(image=client.upload(capture(1)))))
+    job = Submission("1" * 32, kind, kind.parameters(image=client.upload(capture(1))))
+    ledger, redis = installation.backend.ledger, installation.backend.redis
+    with frozen(*installation.child("worker").children()):
+        redis.lpush(job.lane, *[tickets()[job.lane]] * 2)  # for the read that the frozen worker has begun
+        ledger.submit(job)
+        assert redis.delete(job.lane) == 1
     assert client.wait("1" * 32, 60)["status"] == "succeeded"
 
 

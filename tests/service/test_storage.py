@@ -1,6 +1,5 @@
 """What lasts, what expires, and moving it."""
 
-import io
 import os
 import subprocess
 
@@ -52,7 +51,7 @@ def test_data_survives_a_restart_and_moves_by_backup(tmp_path):
         new.client.delete("files", sha256(paper(3)))
         assert (status(new, files["descriptor"]), new.client.get("batches", batch, "manifest")["rows"]) == (404, [])
 
-        new.backend.store.put(f"kept/{model}", io.BytesIO(b"rotten"), 6)
+        new.backend.store.put(f"kept/{model}", b"rotten")
         new.backend.store.delete(f"kept/{sha256(capture(1))}")
         verified = new.command("verify")
         assert (verified.returncode, model in verified.stdout, sha256(capture(1)) in verified.stdout) == (1, True, True)

@@ -44,10 +44,7 @@ def submit(context: Context, query: Wait) -> Response:
     In a form, `file` carries the kind's main input, and other files go under the names of their parameters.
     A file of several pages that is sent without `page` ends at once, with a `batch` that has a job for each page.
     """
-    submitted = submission.read(context)
-    job, new = context.backend.ledger.submit(submitted)
-    if new:
-        context.backend.broker.wake(submitted.lane)
+    job = context.backend.ledger.submit(submission.read(context))
     response = context.respond(get_job(context, job.id, query) if query.wait else job, 202)
     response.location = f"/v1/jobs/{job.id}"
     return response

@@ -5,10 +5,9 @@ from papergrain import fidelity, pages
 from papergrain_backend.files import KEPT
 from papergrain_backend.kinds import parameters as takes
 from papergrain_backend.kinds import results as gives
+from papergrain_backend.store import BYTES
 
 from ..work import Scans, Work
-
-BYTES = "application/octet-stream"
 
 
 def described(work: Work, descriptor: bytes) -> gives.Described:
