@@ -13,7 +13,7 @@ from ..errors import BadParameterError, TooSmallError
 SCALES = (1, 2, 3, 5, 8, 13, 21, 34)
 """The paper's scales, in pixels."""
 
-_BLOCK = 2048  # distances that stay in the first-level cache while the scales are summed
+_USUAL_SCALES = len(SCALES)
 
 
 def relative_areas(heights: ArrayLike, scales: Iterable[int] = SCALES, *, gain: float = 1.0) -> Doubles:
@@ -29,7 +29,11 @@ def relative_areas(heights: ArrayLike, scales: Iterable[int] = SCALES, *, gain: 
     >>> relative_areas(np.add.outer(2 * np.arange(9), 2 * np.arange(9)), [1, 4]).round(6)
     array([3., 3.])
     """
-    scales, surface = checked_scales(scales), np.asarray(heights)
+    scales = checked_scales(scales)
+    try:
+        surface = np.asarray(heights)
+    except ValueError:
+        raise BadParameterError("Heights must be a 2-D array, with rows of equal length.") from None
     if surface.ndim != 2 or surface.dtype.kind not in "biuf":
         raise BadParameterError(f"Heights must be a 2-D array of real numbers, not {surface.dtype} {surface.shape}.")
     if not 1e-9 <= abs(gain) <= 1e9:
@@ -64,41 +68,55 @@ def checked_scales(scales: Iterable[int]) -> tuple[int, ...]:
 @kernel()
 def _relative_area(heights: Floats, scale: int, gain: float) -> float:
     height, width = heights.shape
-    # Row y belongs to phase y mod s alone, so one pass down the image serves all phases. `latest` keeps each
-    # phase's last row, packed so that the sum over it can be vectorised.
-    latest = np.empty((scale, width // scale + 1), np.float32)
-    packed = np.empty(width // scale + 1, np.float32)
+    # Row y belongs to phase y mod s alone, so one pass down the image serves all phases. The last two rows of each
+    # are kept packed, so that the sum over them can be vectorised.
+    packed = np.empty((2 * scale, width // scale + 1), np.float32)
     flat, total = np.float32((scale / gain) ** 2), 0.0  # the gain is taken out of the root
     for y in range(height):
         phase = y % scale
         rows, columns = (height - 1 - phase) // scale, (width - 1 - phase) // scale
-        upper, lower = latest[phase], heights[y, phase:]
-        if scale > 1:
-            for x in range(columns + 1):
-                packed[x] = lower[np.uint64(x * scale)]
-            lower = packed
+        upper, lower, row = packed[(y + scale) % (2 * scale)], packed[y % (2 * scale)], heights[y, phase:]
+        if scale == 1:
+            upper, lower = heights[y - 1], row
+        elif scale == 2:  # a constant stride is vectorised too
+            _pack(row, 2, lower, columns)
+        elif scale == 3:
+            _pack(row, 3, lower, columns)
+        else:
+            _pack(row, scale, lower, columns)
         if y >= scale:
             area = np.float32(0)
             for x in range(columns):
                 a, b, c, d = upper[x], upper[x + 1], lower[x], lower[x + 1]
                 area += np.sqrt((a - b) ** 2 + (a - c) ** 2 + flat) + np.sqrt((d - b) ** 2 + (d - c) ** 2 + flat)
             total += area / (rows * columns)
-        for x in range(columns + 1):
-            upper[x] = lower[x]
     return total * abs(gain) / (2 * scale * scale)
 
 
-@kernel()
+@kernel(inline=True)
+def _pack(row: Floats, stride: int, packed: Floats, cells: int) -> None:
+    for x in range(cells + 1):
+        packed[x] = row[np.uint64(x * stride)]
+
+
+@kernel(fastmath=False)  # a distance must not depend on its row's place
 def chi_squared(query: Floats, references: Floats, count: int) -> Floats:
     """The paper's distance, the sum over scales of (a - b)² / (a + b), to the first `count` references.
 
     `references` is (scales, N): a column for each, so that neighbours are computed side by side.
     """
-    result = np.zeros(count, np.float32)
-    for start in range(0, count, _BLOCK):
-        block = result[start : start + _BLOCK]
-        for scale in range(len(query)):
-            a, areas = query[scale], references[scale, start:]
-            for i in range(len(block)):
-                block[i] += (a - areas[i]) ** 2 / (a + areas[i])
+    result = np.empty(count, np.float32)
+    if len(query) == _USUAL_SCALES:  # a constant length is unrolled, which is twice as fast
+        _sum_over_scales(query, references, _USUAL_SCALES, result)
+    else:
+        _sum_over_scales(query, references, len(query), result)
     return result
+
+
+@kernel(fastmath=False, inline=True)
+def _sum_over_scales(query: Floats, references: Floats, scales: int, result: Floats) -> None:
+    for i in range(len(result)):
+        total = np.float32(0)
+        for scale in range(scales):
+            total += (query[scale] - references[scale, i]) ** 2 / (query[scale] + references[scale, i])
+        result[i] = total

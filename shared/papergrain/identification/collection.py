@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..arrays import Floats, kernel
 from ..errors import BadParameterError
 from .area_scale import SCALES
-from .extraction import Features, parse_rows
+from .extraction import Features, checked_features, parse_rows
 from .fingerprint import FINE, LENGTH
 from .methods import METRICS, Method, checked_method
 from .verdicts import Grounds, Neighbourhood, Verdict, judge
@@ -61,7 +61,7 @@ class Collection:
 
     def add(self, features: Features, paper: str) -> None:
         """Append one capture."""
-        self.extend(features.to_bytes(), [paper])
+        self.extend(checked_features(features).to_bytes(), [paper])
 
     def extend(self, rows: bytes, papers: Sequence[str]) -> None:
         """Append stored rows, with the paper of each."""
@@ -99,9 +99,7 @@ class Collection:
         `among` chooses the rows that may be listed. The verdict still weighs the others, so a filter never makes a
         match. A capture that fails a check, or comes from a rig that is not `familiar_rig`, is `uncertain`.
         """
-        method = checked_method(method)
-        if not isinstance(features, Features):
-            raise BadParameterError("A search takes features. Call `features` on the image first.")
+        method, features = checked_method(method), checked_features(features)
         if not isinstance(top, int | np.integer) or top < 1:
             raise BadParameterError(f"`top` must be a whole number from 1 up, not {top!r}.")
         if among is not None and (np.shape(among) != (len(self),) or np.asarray(among).dtype != bool):
@@ -123,8 +121,7 @@ class Collection:
         # Smaller captures vary more: at a quarter of the side, about twice as much on the simulated papers.
         sides = features.side, self._sides[matches[0].row]
         around = self._around(matches[0], found, least, method, features)
-        metric = METRICS[method]
-        verdict, grounds = judge(around, grounds, metric.usual_spread, np.sqrt(max(sides) / min(sides)), metric.power)
+        verdict, grounds = judge(around, grounds, METRICS[method].rule, np.sqrt(max(sides) / min(sides)))
         doubts = [message for _, message in features.checks.warnings]
         if not familiar_rig:
             doubts.append("The library has no capture from this rig. Enrol some known papers with it.")

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..arrays import Doubles
 from ..errors import BadParameterError, TooLargeError
-from .extraction import Features
+from .extraction import Features, checked_features
 from .methods import METRICS, checked_method
 
 MAX_COMPARED = 10_000
@@ -25,9 +25,7 @@ class Scores(NamedTuple):
 
 def distances(features: Sequence[Features], method: str = "fingerprint") -> Doubles:
     """The distance between each two captures: N by N, symmetric, with zeros on the diagonal."""
-    method, features = checked_method(method), list(features)
-    if not all(isinstance(one, Features) for one in features):
-        raise BadParameterError("Distances are taken between features. Call `features` on each image first.")
+    method, features = checked_method(method), [checked_features(one) for one in features]
     if len(features) > MAX_COMPARED:
         raise TooLargeError(f"A full matrix holds at most {MAX_COMPARED} captures, not {len(features)}. Use a subset.")
     if method == "area-scale" and len({tuple(one.scales) for one in features}) > 1:

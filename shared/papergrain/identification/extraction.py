@@ -81,6 +81,15 @@ class Features:
         return cls(areas, np.array(SCALES), row["fingerprint"] / np.float32(UNIT), checks, int(row["side"]))
 
 
+def checked_features(features: object) -> Features:
+    """The features, if they are such."""
+    if not isinstance(features, Features):
+        raise BadParameterError(
+            f"Expected features, not {type(features).__name__}. Call `features` on the image first."
+        )
+    return features
+
+
 def parse_rows(data: bytes) -> NDArray[Any]:
     """A view of stored rows as records of type `ROW`."""
     if len(data) % ROW_BYTES:
@@ -111,7 +120,7 @@ def features(
     per pixel; `region` is in the capture's own pixels.
     """
     scan, method, scales = as_scan(image), checked_method(method), checked_scales(scales)
-    grey = _centre(scan, Region(0, 0, scan.width, scan.height) if region is None else Region(*region), zoom)
+    grey = _centre(scan, scan.checked(region), zoom)
     # The paper's "equalize the brightness": a gain that brings the mean to 128.
     areas = relative_areas(grey, scales, gain=128 / max(float(grey.mean()), 1e-6)).astype(np.float32)
     signature = fingerprint(grey) if method == "fingerprint" else None
@@ -125,8 +134,6 @@ def _centre(scan: Scan, region: Region, zoom: float) -> Floats:
             f"from {MIN_ZOOM} to {MAX_ZOOM}. Capture the paper again at the library's magnification."
         )
     x, y, width, height = region
-    if min(x, y) < 0 or min(width, height) < 1 or x + width > scan.width or y + height > scan.height:
-        raise BadParameterError(f"The region {tuple(region)} must lie within {scan.width} by {scan.height} pixels.")
     wide, high = min(width, round(SIDE / zoom)), min(height, round(SIDE / zoom))
     grey = scan.luma(Region(x + (width - wide) // 2, y + (height - high) // 2, wide, high))
     size = max(1, min(SIDE, round(wide * zoom))), max(1, min(SIDE, round(high * zoom)))

@@ -68,7 +68,7 @@ def _projection() -> Doubles:
     return np.asarray(np.load(PROJECTION), np.float64)
 
 
-@kernel()
+@kernel(fastmath=False)
 def separation(query: Codes, references: Codes, count: int) -> Floats:
     """Distances to the first `count` rows, from 0 to 2: the root mean square over the parts that both have."""
     result, wide = np.empty(count, np.float32), query[FINE:].any()

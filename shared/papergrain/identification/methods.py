@@ -11,6 +11,7 @@ from ..arrays import Doubles, Floats
 from ..errors import BadParameterError
 from .area_scale import chi_squared
 from .fingerprint import separation
+from .verdicts import Rule
 
 Method = Literal["area-scale", "fingerprint"]
 
@@ -26,11 +27,9 @@ class Metric:
     """From a vector to each of the first so many rows."""
     order: Literal["C", "F"]
     """The layout of rows that `measure` is quick on."""
-    power: int
-    """The distance is a length to this power."""
-    usual_spread: float
-    """As a length, how far captures of one paper commonly lie apart, if that does not depend on the paper."""
+    rule: Rule
     group_within: float
+    """The mean distance up to which unknown prints are taken for one paper."""
 
     def matrix(self, vectors: NDArray[Any]) -> Doubles:
         """The distance between each two rows."""
@@ -40,10 +39,20 @@ class Metric:
         return result
 
 
-# The distances that group are those that sorted the simulated papers and the stand-in sheets best.
+# The numbers were chosen on the stand-in sets and the simulated papers, by benchmarks/identification_quality.py.
 METRICS: dict[Method, Metric] = {
-    "area-scale": Metric(lambda query, rows, count: chi_squared(query, rows.T, count), "F", 2, 0.0, 0.02),
-    "fingerprint": Metric(separation, "C", 1, 0.3, 0.42),
+    "area-scale": Metric(
+        lambda query, rows, count: chi_squared(query, rows.T, count),
+        "F",
+        Rule(power=2, usual_spread=0, false_matches=0, limits=(0, 0.6), far=3),
+        group_within=0.01,
+    ),
+    "fingerprint": Metric(
+        separation,
+        "C",
+        Rule(power=1, usual_spread=0.3, false_matches=0.05, limits=(0.75, 0.91), far=1.6),
+        group_within=0.46,
+    ),
 }
 
 

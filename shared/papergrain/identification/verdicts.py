@@ -14,12 +14,24 @@ MIN_PAPERS = 3
 MIN_CAPTURES = 6
 """Captures that share their paper with another. Fewer tell too little of how a paper varies."""
 
-# These were chosen on the stand-in sets and the simulated papers, by the verdicts that docs/figures.md lists.
-_FALSE_MATCHES = 0.05
-_LIMITS = 0.75, 0.89
 _LEAD = 0.9  # of the rival's distance
-_FAR = 1.6  # spreads
 _TRUST = 5  # captures, at which a paper's own spread counts as much as that of the papers around it
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What a verdict takes from its method and not from the library. Distances here are lengths."""
+
+    power: int
+    """The method's distance is a length to this power."""
+    usual_spread: float
+    """Captures from one sitting agree better than a later one will, so a smaller spread is raised towards this."""
+    false_matches: float
+    """The share of captures that may match another paper when their own is left out."""
+    limits: tuple[float, float]
+    """A small library measures that share badly, so the limit stays within these."""
+    far: float
+    """So many spreads from the nearest paper, a query is of another."""
 
 
 @dataclass(frozen=True)
@@ -50,18 +62,15 @@ class Neighbourhood:
     to_query: Doubles
 
 
-def judge(around: Neighbourhood, grounds: Grounds, usual: float, slack: float, power: int) -> tuple[Verdict, Grounds]:
+def judge(around: Neighbourhood, grounds: Grounds, rule: Rule, slack: float) -> tuple[Verdict, Grounds]:
     """The verdict on the candidate, and `grounds` filled in.
 
     A paper's spread is how far its captures lie from their nearest fellows. The query matches if it is nearer than
     a limit times the geometric mean of the candidate's spread and the distance to the best rival. The limit is set
-    so that few captures would match another paper if their own were absent.
-
-    Captures from one sitting agree better than a later one will, so a spread below `usual` is raised towards it.
-    `slack` widens the spread for this query. Distances are taken as lengths to the given `power`.
+    so that few captures would match another paper if their own were absent. `slack` widens the spread.
     """
     starts, papers = around.sizes.cumsum() - around.sizes, np.arange(len(around.sizes)).repeat(around.sizes)
-    between, rows = around.between ** (1 / power), np.arange(len(papers))
+    between, rows = around.between ** (1 / rule.power), np.arange(len(papers))
     # A copy of a capture says nothing of how its paper varies.
     between[(papers[:, None] == papers) & (between == 0)] = np.inf
     nearest = np.minimum.reduceat(between, starts, axis=1)
@@ -77,17 +86,17 @@ def judge(around: Neighbourhood, grounds: Grounds, usual: float, slack: float, p
     same = float(np.median(own[known]))
     counts, totals = np.bincount(papers, known), np.bincount(papers, np.where(known, own, 0))
     trust = counts / (counts + _TRUST)
-    spreads = (totals / np.maximum(counts, 1)) ** trust * max(same, np.sqrt(same * usual)) ** (1 - trust)
+    spreads = (totals / np.maximum(counts, 1)) ** trust * max(same, np.sqrt(same * rule.usual_spread)) ** (1 - trust)
 
     nearest[rows, papers] = np.inf
     first, second = np.sort(nearest, axis=1).T[:2]
     impostors = first / np.sqrt(spreads[nearest.argmin(axis=1)] * second + 1e-30)
-    limit = np.clip(np.quantile(impostors, _FALSE_MATCHES), *_LIMITS)
+    limit = np.clip(np.quantile(impostors, rule.false_matches), *rule.limits)
 
-    distance, *others = np.minimum.reduceat(around.to_query ** (1 / power), starts)
+    distance, *others = np.minimum.reduceat(around.to_query ** (1 / rule.power), starts)
     rival, spread = min(others), spreads[0] * slack
     match_below = min(limit * np.sqrt(spread * rival), _LEAD * rival)
-    no_match_above = max(_FAR * spread, match_below)
+    no_match_above = max(rule.far * spread, match_below)
     verdict: Verdict = "uncertain"
     if distance < match_below:
         verdict, reason = "match", "The capture is about as near to this paper as the paper's own, and no other is."
@@ -98,5 +107,5 @@ def judge(around: Neighbourhood, grounds: Grounds, usual: float, slack: float, p
     else:
         reason = "The capture is too far from the nearest paper for a match, and too near to rule it out."
     lengths = same, np.median(first), match_below, no_match_above
-    figures = [float(length**power) for length in lengths]
+    figures = [float(length**rule.power) for length in lengths]
     return verdict, Grounds(reason, grounds.captures, grounds.papers, int(known.sum()), *figures)

@@ -1,0 +1,92 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import papergrain as pg
+from papergrain.errors import BadParameterError, TooLargeError
+from papergrain.identification import MAX_COMPARED
+
+PLACES = np.array([0, 1, 10, 2.5, 11])
+DISTANCES = np.abs(PLACES[:, None] - PLACES)
+
+
+@pytest.fixture(scope="module")
+def noise():
+    return pg.features(np.random.default_rng(0).integers(256, size=(80, 80), dtype=np.uint8))
+
+
+def test_retrieval_by_hand():
+    # Fellows rank 1st and 3rd for the first two captures, and 3rd and 4th for the third. The others are no queries.
+    scores = pg.retrieval(DISTANCES, ["a", "a", "a", None, None])
+    assert scores == pytest.approx((200 / 3, 100 * (1 + 1 + 1 / 3) / 3, 100 * (5 / 6 + 5 / 6 + 5 / 12) / 3))
+
+
+def test_a_tie_counts_against_the_method():
+    assert pg.retrieval(np.zeros((4, 4)), "aabb").p_at_1 == 0
+
+
+def test_there_is_no_score_without_two_equal_labels():
+    assert pg.retrieval(DISTANCES, ["a", "b", "c", None, None]) is None
+
+
+@pytest.mark.parametrize(("threshold", "groups"), [(0.5, [0, 1, 2, 3, 4]), (1, [0, 0, 1, 2, 1]), (2, [0, 0, 1, 0, 1])])
+def test_groups_join_up_to_a_mean_distance(threshold, groups):
+    assert pg.group(DISTANCES, threshold).tolist() == groups
+
+
+@pytest.mark.parametrize("count", [0, 1])
+@pytest.mark.parametrize("method", ["area-scale", "fingerprint"])
+def test_the_smallest_sets(noise, count, method):
+    assert pg.group(pg.distances([noise] * count, method)).tolist() == [0] * count
+
+
+def test_bad_sets_are_refused(noise):
+    with pytest.raises(TooLargeError):
+        pg.distances([noise] * (MAX_COMPARED + 1))
+    with pytest.raises(BadParameterError, match="features"):
+        pg.distances([np.zeros((80, 80), np.uint8)])
+    with pytest.raises(BadParameterError, match="different scales"):
+        pg.distances([noise, pg.features(np.zeros((80, 80), np.uint8), scales=[1])], "area-scale")
+    with pytest.raises(BadParameterError, match="labels"):
+        pg.retrieval(DISTANCES, "ab")
+    with pytest.raises(BadParameterError, match="square"):
+        pg.group(DISTANCES[1:])
+
+
+def test_the_bare_affinity_picture_is_darker_where_captures_are_nearer():
+    picture = pg.affinity_picture(DISTANCES)
+    cells = picture[:: len(picture) // 5, :: len(picture) // 5]
+    assert (cells.diagonal() == 0).all()
+    assert (np.diff(cells.ravel()[DISTANCES.ravel().argsort()].astype(int)) >= 0).all()
+    assert cells.max() == 255
+
+
+def test_labels_in_any_script_are_drawn_without_a_warning(noise):
+    labels = ["和紙", "$x^$", "_hidden", "é" * 200, ""]
+    for picture in (pg.affinity_picture(DISTANCES, labels), pg.curves_picture([noise] * 5, labels)):
+        assert (picture.dtype, picture.shape[2], picture.min(), picture.max()) == (np.uint8, 3, 0, 255)
+
+
+def test_nothing_is_compiled_after_the_warm_up():
+    script = """
+import numpy as np, papergrain as pg
+from papergrain.identification import area_scale, collection, fingerprint, pyramid, statistics, warm_up
+
+def count():
+    modules = area_scale, collection, fingerprint, pyramid, statistics
+    return sum(len(getattr(value, "signatures", ())) for module in modules for value in vars(module).values())
+
+warm_up()
+before, library = count(), pg.Collection()
+image = np.random.default_rng(0).integers(256, size=(900, 1100, 3), dtype=np.uint8)
+found = [pg.features(image), pg.features(image[::-2, :, 0].T, zoom=0.7), pg.features(image, region=(5, 5, 70, 500))]
+for i, one in enumerate(3 * found):
+    library.add(one, str(i // 3))
+    for method in ("area-scale", "fingerprint"):
+        library.match(one, method=method, among=np.ones(i + 1, bool))
+        pg.distances(found[: i + 1], method)
+assert count() == before > 0
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
