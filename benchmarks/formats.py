@@ -10,13 +10,15 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import imagecodecs
 import numpy as np
 import PIL.Image
 import tifffile
+from PIL import ImageCms, ImageOps
 
 from papergrain.arrays import Pixels
 from papergrain.reading import encode, read, survey, warm_up
@@ -27,7 +29,7 @@ AGREES = 1.0
 
 
 def by_vips(path: Path, number: int) -> Pixels:
-    """Upright, through its profile, and on white. CMYK without a profile is plain ink, where libvips assumes a press."""
+    """Upright, through its profile, and on white. CMYK without a profile is plain ink, not libvips's own press."""
     with tempfile.TemporaryDirectory() as folder:
         upright, managed, result = (f"{folder}/{name}" for name in ("upright.v", "managed.v", "result.png"))
         _run("vips", "autorot", f"{path}[page={number - 1}]" if number > 1 else str(path), upright)
@@ -46,23 +48,52 @@ def by_vips(path: Path, number: int) -> Pixels:
             return np.asarray(PIL.Image.alpha_composite(white, image.convert("RGBA")).convert("RGB"))
 
 
+def by_pillow(path: Path, number: int) -> Pixels:
+    """Through Little CMS. Pillow misses the profile of a JPEG 2000 file, so that is cut from the bytes."""
+    with PIL.Image.open(path) as file:
+        file.seek(number - 1)
+        image, profile = ImageOps.exif_transpose(file).convert("RGB"), file.info.get("icc_profile")
+    if box := re.search(rb"(?s)(.{4})colr\x02..", (data := path.read_bytes())[:1000]):
+        profile = data[box.end() : box.start() + int.from_bytes(box[1])]
+    if profile:
+        image = ImageCms.profileToProfile(image, io.BytesIO(profile), ImageCms.createProfile("sRGB"))
+    return np.asarray(image)
+
+
+def by_tifffile(path: Path, number: int) -> Pixels:
+    """Grey with associated alpha on white, as section 18 of TIFF 6.0 defines it."""
+    with tifffile.TiffFile(path) as file:
+        stored = file.pages[number - 1]
+        if stored.extrasamples != (1,) or stored.samplesperpixel != 2:
+            raise ValueError("no grey with associated alpha")
+        grey, alpha = np.moveaxis(stored.asarray(), stored.axes.index("S"), 0).astype(int)
+    return np.minimum(255, grey + 255 - alpha).astype(np.uint8)[..., None]
+
+
 def agreement(folder: Path) -> None:
-    files, agreeing = sorted(path for path in folder.rglob("*") if path.is_file()), 0
-    print("| File | Page | Mean difference | Largest |\n|---|---|---|---|")
+    """A further decoder is asked only where those before it fail or differ, and every answer is printed."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    verdicts: Counter[str] = Counter()
+    print("| File | Page | Decoder | Mean difference | Largest |\n|---|---|---|---|---|")
     for path in files:
-        means = []
-        for number in range(1, len(survey(path)) + 1):
-            ours = read(path, number).srgb()
-            try:
-                difference = np.abs(ours.astype(np.int16) - by_vips(path, number))
-            except subprocess.CalledProcessError as error:
-                print(f"| {path.name} | {number} | libvips fails: {error.stderr.strip().splitlines()[-1]} | |")
-                means.append(np.inf)
-            else:
-                print(f"| {path.name} | {number} | {difference.mean():.2f} | {difference.max()} |", flush=True)
-                means.append(difference.mean())
-        agreeing += max(means) <= AGREES
-    print(f"\nAll {len(files)} files are read, and {agreeing} are within {AGREES:g} of libvips on average.")
+        for name, decoder in {"libvips": by_vips, "Pillow": by_pillow, "tifffile": by_tifffile}.items():
+            if all([_agrees(path, number, name, decoder) for number in range(1, len(survey(path)) + 1)]):  # noqa: C419
+                verdicts[name] += 1
+                break
+        else:
+            verdicts["none"] += 1
+    print(f"\nOf {len(files)} files, these many agree with: {', '.join(f'{k} {n}' for k, n in verdicts.items())}.")
+
+
+def _agrees(path: Path, number: int, name: str, decoder: Callable[[Path, int], Pixels]) -> bool:
+    ours = read(path, number).srgb().astype(np.int16)
+    try:
+        difference = np.abs(ours - decoder(path, number))
+    except (subprocess.CalledProcessError, OSError, ValueError):
+        print(f"| {path.name} | {number} | {name} | fails | |")
+        return False
+    print(f"| {path.name} | {number} | {name} | {difference.mean():.2f} | {difference.max()} |", flush=True)
+    return bool(difference.mean() <= AGREES)
 
 
 def memory() -> None:

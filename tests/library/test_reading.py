@@ -194,7 +194,7 @@ def test_headers_are_read_and_limits_kept_without_decoding(name, monkeypatch):
         monkeypatch.setattr(imagecodecs, f"{codec}_decode", None)
     monkeypatch.setattr("simplejpeg.decode_jpeg", None)
     data = FILES[name][0]
-    assert read(data, max_pixels=GREY.size).width == survey(data)[0].width
+    assert read(data, max_pixels=GREY.size).peak_bytes == survey(data)[0].peak_bytes > PICTURE.size
     with pytest.raises(TooLargeError, match="limit"):
         read(data, max_pixels=GREY.size - 1)
 

@@ -191,3 +191,9 @@ def test_a_broken_profile_is_damage_and_broken_exif_is_not():
 def test_other_files_are_no_images(data):
     with pytest.raises(NotAnImageError, match=r"^x: .*TIFF"):
         read(data, name="x")
+
+
+def test_a_wild_offset_in_a_tag_that_is_not_needed_is_no_damage():
+    data = bytearray(tiff(GREY))
+    struct.pack_into("<I", data, data.index(struct.pack("<HH", 305, 2)) + 8, 2**31)
+    assert np.array_equal(read(bytes(data)).luma(), GREY)

@@ -44,7 +44,7 @@ def read(source: File, page: int | None = None, *, name: str | None = None, max_
                 f"{info.width} by {info.height} is more than the limit of {max_pixels:,} pixels. "
                 "Send a part or a smaller copy, or raise the limit."
             )
-        return Scan(header.open(), name)
+        return Scan(header.open(), name, info.peak_bytes)
 
 
 def survey(source: File, *, name: str | None = None) -> list[PageInfo]:

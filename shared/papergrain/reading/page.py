@@ -20,6 +20,9 @@ CHANNELS: dict[Model, int] = {"grey": 1, "palette": 1, "rgb": 3, "cmyk": 4, "cie
 _FIXED_BYTES = 48_000_000
 """A codec's tables and the bands of colour conversion; `benchmarks.formats --memory` checks it."""
 
+_ROW_BYTES = 128
+"""A band is at least one row, and converting a pixel takes at most this."""
+
 
 class Region(NamedTuple):
     x: int
@@ -84,7 +87,7 @@ class Header(Protocol):
 def page_info(width: int, height: int, orientation: int, decoder_bytes: int) -> PageInfo:
     if width < 1 or height < 1:
         raise damaged("it states no size")
-    peak = _FIXED_BYTES + decoder_bytes + 3 * width * height
+    peak = _FIXED_BYTES + decoder_bytes + 3 * width * height + _ROW_BYTES * max(width, height)
     return PageInfo(height, width, peak) if orientation > 4 else PageInfo(width, height, peak)
 
 

@@ -20,8 +20,8 @@ _SYNTHETIC = re.compile(rb"digitalsourcetype/(\w*[aA]lgorithmicMedia|compositeSy
 class Scan:
     """One page, from `read`. It keeps what it has decoded, and gives out arrays that are the caller's own."""
 
-    def __init__(self, page: Page, name: str | None = None) -> None:
-        self._page, self.name = page, name
+    def __init__(self, page: Page, name: str | None = None, peak_bytes: int = 0) -> None:
+        self._page, self.name, self.peak_bytes = page, name, peak_bytes
         orientation, dpi = page.metadata.orientation, page.metadata.dpi
         self._transposed = orientation > 4
         self._mirrored, self._flipped = orientation in (2, 3, 7, 8), orientation in (3, 4, 6, 7)

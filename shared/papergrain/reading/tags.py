@@ -1,4 +1,4 @@
-"""Directories of tags, which TIFF and Exif share. A general parser takes ten times as long for a page."""
+"""Directories of tags, which TIFF and Exif share. tifffile's parser passes over a cut chain of pages."""
 
 import struct
 from collections.abc import Iterator
@@ -22,53 +22,72 @@ _WHOLE = {1: "B", 3: "H", 4: "I", 6: "B", 8: "H", 9: "I", 13: "I", 16: "Q", 17: 
 _FRACTIONAL = {5: "II", 10: "ii", 11: "f", 12: "d"}
 _UNITS_AN_INCH = {2: 1.0, 3: 2.54}
 _MOST_TAGS = 4096
-_MOST_DIRECTORIES = 100_000
+_NEAR = 1 << 16
 
 
 class Directory:
+    """Entries are unpacked when they are asked for, so that walking past a page costs little."""
+
     def __init__(self, source: Source, order: str, big: bool, offset: int) -> None:
         self.source, self.order, self.big, self.offset = source, order, big, offset
-        self._word = word = "Q" if big else "I"
+        self._word, self._layout = (order + "Q", order + "2xHQ8s") if big else (order + "I", order + "2xHI4s")
+        self._step, word = (20, 8) if big else (12, 4)
         (count,) = source.unpack(order + ("Q" if big else "H"), offset)
         if not 0 < count <= _MOST_TAGS:
             raise damaged("a list of tags is too long") if count else cut_off()
-        size = 8 if big else 4
-        table = source.view(offset + (8 if big else 2), count * (4 + 2 * size) + size)
-        self._entries = {entry[0]: entry for entry in struct.iter_unpack(f"{order}HH{word}{size}s", table[:-size])}
-        if not any(table[-4 - 3 * size : -size]):
+        self._table = source.view(offset + (8 if big else 2), count * self._step + word)
+        *self._tags, self.next = struct.unpack(order + ("H18x" if big else "H10x") * count + self._word[1], self._table)
+        if self._tags[-1] == 0 and not any(self._table[-word - self._step :]):
             raise cut_off()
-        self.next: int = struct.unpack(order + word, table[-size:])[0]
 
     def __contains__(self, tag: int) -> bool:
-        return tag in self._entries
+        return tag in self._tags
 
-    def end(self) -> int:
-        """Where the last of the values ends that stand outside the directory."""
-        end, order = 0, "little" if self.order == "<" else "big"
-        for _, kind, count, field in self._entries.values():
-            if (size := count * _SIZES.get(kind, 0)) > len(field):
-                end = max(end, int.from_bytes(field, order) + size)  # type: ignore[arg-type]
-        return end
+    def weight(self) -> int:
+        """How many tags, strips and tiles it lists."""
+        return len(self._tags) + (self._entry(Tag.TILE_OFFSETS)[1] or self._entry(Tag.STRIP_OFFSETS)[1])
+
+    def is_cut(self) -> bool:
+        """Whether a value lies just past the file's end. A wild offset is a writer's fault, and may be harmless."""
+        size = self.source.size
+        for kind, count, field in struct.iter_unpack(self._layout, self._table[: len(self._tags) * self._step]):
+            if (length := count * _SIZES.get(kind, 0)) > len(field):
+                (start,) = struct.unpack(self._word, field)
+                if size - length < start < size + _NEAR:
+                    return True
+        return False
 
     def raw(self, tag: int) -> bytes:
-        if tag not in self._entries:
-            return b""
-        _, kind, count, field = self._entries[tag]
-        if (size := count * _SIZES.get(kind, 0)) <= len(field):
-            return bytes(field[:size])
-        return bytes(self.source.view(struct.unpack(self.order + self._word, field)[0], size))
+        return self._value(*self._entry(tag))
 
     def numbers(self, tag: int) -> tuple[int, ...]:
-        if (entry := self._entries.get(tag)) is None or entry[1] not in _WHOLE:
-            return ()
-        return struct.unpack(f"{self.order}{entry[2]}{_WHOLE[entry[1]]}", self.raw(tag))
+        kind, count, field = self._entry(tag)
+        return (
+            struct.unpack(f"{self.order}{count}{_WHOLE[kind]}", self._value(kind, count, field))
+            if kind in _WHOLE
+            else ()
+        )
 
     def number(self, tag: int, default: int = 0) -> int:
-        if (entry := self._entries.get(tag)) is None:
+        if tag not in self._tags:
             return default
-        if entry[2] == 1 and entry[1] in (3, 4):
-            return int(struct.unpack_from(self.order + _WHOLE[entry[1]], entry[3])[0])
-        return (self.numbers(tag) or (default,))[0]
+        kind, count, field = self._entry(tag)
+        if kind not in _WHOLE or not count:
+            return default
+        value = field if count * _SIZES[kind] <= len(field) else self._value(kind, count, field)
+        number: int = struct.unpack_from(self.order + _WHOLE[kind], value)[0]
+        return number
+
+    def _entry(self, tag: int) -> tuple[int, int, bytes]:
+        """The tag's type, its count, and its value or the offset of that."""
+        if tag not in self._tags:
+            return 0, 0, b""
+        return struct.unpack_from(self._layout, self._table, self._tags.index(tag) * self._step)
+
+    def _value(self, kind: int, count: int, field: bytes) -> bytes:
+        if (length := count * _SIZES.get(kind, 0)) <= len(field):
+            return field[:length]
+        return bytes(self.source.view(struct.unpack(self._word, field)[0], length))
 
     def orientation(self) -> int:
         return value if 1 <= (value := self.number(Tag.ORIENTATION)) <= 8 else 1
@@ -79,7 +98,7 @@ class Directory:
         return Metadata(self.orientation(), dpi, self.raw(Tag.XMP))
 
     def _fraction(self, tag: int) -> float:
-        _, kind, count, _ = self._entries.get(tag, (tag, 0, 0, b""))
+        kind, count, _ = self._entry(tag)
         if kind not in _FRACTIONAL or not count:
             return self.number(tag)
         above, below, *_ = *struct.unpack_from(self.order + _FRACTIONAL[kind], self.raw(tag)), 1
@@ -92,12 +111,16 @@ def directories(source: Source) -> Iterator[Directory]:
     (offset,) = source.unpack(order + "Q", 8) if big else source.unpack(order + "I", 4)
     if not offset:
         raise cut_off()
-    seen = set()
+    seen, weight = set(), 0
     while offset:
-        if offset in seen or len(seen) == _MOST_DIRECTORIES:
+        directory = Directory(source, order, big, offset)
+        weight += directory.weight()
+        if offset in seen:
             raise damaged("its chain of pages does not end")
+        if weight > source.size:
+            raise damaged("it lists more than it holds")
         seen.add(offset)
-        yield (directory := Directory(source, order, big, offset))
+        yield directory
         offset = directory.next
 
 

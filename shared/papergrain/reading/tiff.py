@@ -55,7 +55,7 @@ class Tiff:
     def info(self) -> PageInfo:
         layout = Layout(self._tags)
         end = max(map(add, layout.offsets, layout.counts))
-        if max(end, self._tags.end()) > self._tags.source.size or not (all(layout.offsets) and all(layout.counts)):
+        if end > self._tags.source.size or self._tags.is_cut() or not (all(layout.offsets) and all(layout.counts)):
             raise cut_off()
         if end > self._zeros_from and self._unwritten(layout, end - self._zeros_from):
             raise damaged("it ends in zeros where pixels should be; if that part is really black, save it compressed")
