@@ -58,6 +58,13 @@ class App:
         )
         self.tab.locator(".drop", has_text=zone).dispatch_event("drop", {"dataTransfer": files})
 
+    def drop_folder(self, folder):
+        """Only a drag that the browser makes itself can carry a folder."""
+        box, tools = self.tab.locator(".drop").first.bounding_box(), self.tab.context.new_cdp_session(self.tab)
+        data = {"items": [], "files": [str(folder)], "dragOperationsMask": 1}
+        for step in ("dragEnter", "dragOver", "drop"):
+            tools.send("Input.dispatchDragEvent", {"type": step, "x": box["x"] + 20, "y": box["y"] + 20, "data": data})
+
     def download(self, name):
         with self.tab.expect_download() as started:
             self.button(re.compile(f"^Download +{name}")).click()

@@ -12,6 +12,8 @@ def test_a_folder_is_enrolled_searched_corrected_and_deleted(app, client, captur
     (folder / "more").mkdir(parents=True)
     for seed, name in enumerate(("<i>a.png", "more/b.png", "c.png", "stray.png")):
         (folder / name).write_bytes(capture("stipple-fine", seed))
+    (folder / "@eaDir").mkdir()
+    (folder / "@eaDir" / "thumbnail.png").touch()
     (folder / "catalogue.csv").write_text(
         f"file,paper,maker,date\n<i>a.png,{MARKUP},<u>Mill,1931\nmore/b.png,{MARKUP},<u>Mill,1931\n"
         "c.png,Plain,Other,1950\ngone.png,Plain,Other,1950\n",
@@ -19,9 +21,11 @@ def test_a_folder_is_enrolled_searched_corrected_and_deleted(app, client, captur
     )
     app.open("libraries")
     app.link("Enrol a folder").click()
-    tab.locator("[webkitdirectory]").set_input_files(folder)
+    app.shows("Drop a folder")
+    app.drop_folder(folder)
     for text in ("3 captures of 2 papers", "stray.png", "Row 5: gone.png"):
         app.shows(text)
+    expect(tab.locator("main")).not_to_contain_text("thumbnail.png")
     app.button("Enrol 3 captures").click()
     app.shows("Finished")
     app.link("Open the library").click()
@@ -73,6 +77,20 @@ def test_a_catalogue_that_cannot_be_read_enrols_nothing(app, capture, tmp_path):
     expect(app.button("Enrol")).to_be_disabled()
 
 
+def test_a_file_that_is_refused_is_named_and_the_others_are_enrolled(app, client, capture, tmp_path):
+    for paper in ("laid", "x" * 201):
+        (tmp_path / paper).mkdir()
+        (tmp_path / paper / "1.png").write_bytes(capture("fibre-fine", len(paper)))
+    app.refusals.add(422)
+    app.open("enrol?library=web-refusals")
+    app.tab.locator("[webkitdirectory]").set_input_files(tmp_path)
+    app.button("Enrol 2 captures").click()
+    expect(app.tab.get_by_role("alert")).to_contain_text("xxx/1.png: paper")
+    app.button("See the others").click()
+    app.shows("Finished")
+    assert [paper["name"] for paper in client.each("libraries", "web-refusals", "papers")] == ["laid"]
+
+
 def test_a_cell_of_the_affinity_picture_opens_its_pair(app, library):
     app.open(f"libraries/{library}")
     app.button("Affinity picture").click()
@@ -110,3 +128,10 @@ def test_a_large_library_comes_a_page_at_a_time(app, service, library):
     expect(app.tab.locator(".tile strong").first).to_have_text("P 48")
     app.field("Search").fill("119")
     expect(app.tab.locator(".tile strong")).to_have_text(["P 119"])
+
+    app.field("Search").fill("")
+    app.button("Affinity picture").click()
+    app.tab.locator(".cells").click()
+    for _ in range(2):
+        app.button("Larger cells").click()
+    expect(app.tab.locator(".cell.chosen")).to_be_in_viewport()

@@ -30,7 +30,8 @@ const ROUTES = new Map([
 const [main, delay, signOut] = ["main", "#delay", "#sign-out"].map((selector) => document.querySelector(selector));
 
 function mark(section) {
-  for (const a of document.querySelectorAll(".masthead nav a")) a.ariaCurrent = a.hash === `#/${section}` ? "page" : null;
+  for (const a of document.querySelectorAll(".masthead nav a"))
+    a.ariaCurrent = a.hash === `#/${section}` ? "page" : null;
 }
 
 const missing = (text) => empty("Nothing is here", text, h("a.button", { href: "#/identify" }, "Go to the start"));
@@ -43,7 +44,10 @@ async function content() {
     if (refusal && !session.signedIn()) return signInView(refusal);
   }
   if (!session.signedIn()) return signInView();
-  const { parts: [first, ...rest], query } = here();
+  const {
+    parts: [first, ...rest],
+    query,
+  } = here();
   const [section, ...views] = ROUTES.get(first || "identify") ?? [];
   mark(section);
   return views[rest.length]?.(query, ...rest) ?? missing("The app has no page at this address.");
@@ -55,7 +59,9 @@ async function show() {
   announce();
   fill(main, loading());
   const shown = await content().catch((error) =>
-    error.code === "not-found" ? missing(sentence(error.message)) : failure(error, h("button", { onclick: reload }, "Try again")),
+    error.code === "not-found"
+      ? missing(sentence(error.message))
+      : failure(error, h("button", { onclick: reload }, "Try again")),
   );
   if (signal.aborted) return;
   fill(main, shown);
@@ -77,7 +83,8 @@ signOut.onclick = () => {
 };
 addEventListener("delay", announce);
 addEventListener("hashchange", show);
-addEventListener("storage", show); // another tab has signed in or out
+// Another tab has signed in or out. A renewed session must not interrupt this one's work.
+addEventListener("storage", () => signOut.hidden === session.signedIn() && show());
 // A file that misses its drop zone would replace the app.
 for (const name of ["dragover", "drop"]) {
   addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());

@@ -25,7 +25,10 @@ export const link = (parts, query) => `#${address(parts, query)}`;
 
 export function here() {
   const url = new URL(location.hash.slice(1), location.origin);
-  return { parts: url.pathname.slice(1).split("/").map(decodeURIComponent), query: Object.fromEntries(url.searchParams) };
+  return {
+    parts: url.pathname.slice(1).split("/").map(decodeURIComponent),
+    query: Object.fromEntries(url.searchParams),
+  };
 }
 
 export const reload = () => dispatchEvent(new HashChangeEvent("hashchange"));

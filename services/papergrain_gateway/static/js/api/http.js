@@ -45,6 +45,7 @@ export async function send(method, path, { json, body, headers, key = session.st
     if (response.status === 401 && path !== "/v1/sessions") {
       session.expire();
       reload();
+      signal.throwIfAborted();
     }
     throw new Problem(await response.json().catch(() => ({ detail: `The server answered ${response.status}.` })));
   }

@@ -28,12 +28,14 @@ export const openBatch = (name) => create("batches", { name });
 let limits;
 
 export async function upload(file, name = file.name) {
+  const signal = viewSignal();
   limits ??= await get(["limits"]);
   if (file.size > limits.max_bytes) {
     const limit = limits.max_bytes.toLocaleString("en");
     throw new Problem({ code: "too-large", detail: `The file “${name}” is larger than the limit of ${limit} bytes.` });
   }
   await file.slice(0, 1).arrayBuffer(); // to fetch, a file that cannot be read looks like an outage
+  signal.throwIfAborted();
   return (await post(["files"], { body: file }, { name })).id;
 }
 
@@ -67,7 +69,7 @@ export function preview({ image, page, region, name }, longest, format = "jpeg")
 
 /** A batch's jobs as they end, until none is under way. */
 export async function* ends(batch) {
-  for (let cursor = 0; ; ) {
+  for (let cursor = 0; ;) {
     const page = await get(["batches", batch.id, "ends"], { cursor, wait: WAIT_SECONDS });
     if (page.next === cursor && page.batch.status === "finished") return;
     yield* page.items;

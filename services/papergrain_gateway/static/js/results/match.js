@@ -13,13 +13,16 @@ import { areaCurves } from "./curves.js";
 
 const PICTURED = 5;
 
-const paperLink = ({ paper, capture }) => h("a", { href: link(["libraries", capture.library, paper], { capture: capture.id }) }, paper);
+const paperLink = ({ paper, capture }) =>
+  h("a", { href: link(["libraries", capture.library, paper], { capture: capture.id }) }, paper);
 
 export function matchResult(job) {
   const { result } = job;
   const curves = [
     { areas: result.relative_areas, style: "query", name: "Your capture" },
-    ...result.matches.slice(0, PICTURED).map(({ paper, capture }, i) => ({ areas: capture.relative_areas, style: `rank-${i + 1}`, name: paper })),
+    ...result.matches
+      .slice(0, PICTURED)
+      .map(({ paper, capture }, i) => ({ areas: capture.relative_areas, style: `rank-${i + 1}`, name: paper })),
   ];
   return {
     actions: [
@@ -44,10 +47,16 @@ async function printWhenLoaded() {
 function verdict({ verdict, matches: [first], grounds, library }) {
   const words = {
     match: () => ["The surface matches ", paperLink(first)],
-    uncertain: () => (first ? ["The nearest paper is ", paperLink(first), ", but this is no sure match"] : "No paper was compared"),
+    uncertain: () =>
+      first ? ["The nearest paper is ", paperLink(first), ", but this is no sure match"] : "No paper was compared",
     no_match: () => `No paper in “${library.name}” matches this surface`,
   };
-  return h(`section.verdict.${verdict}`, h("span.kicker", VERDICTS[verdict]), h("h2", words[verdict]()), h("p", sentence(grounds.reason)));
+  return h(
+    `section.verdict.${verdict}`,
+    h("span.kicker", VERDICTS[verdict]),
+    h("h2", words[verdict]()),
+    h("p", sentence(grounds.reason)),
+  );
 }
 
 function surfaces(job) {
@@ -66,13 +75,21 @@ function surfaces(job) {
       zoom.pane(match.paper, () => ({ ...sourceOf(match.capture), unit: match.capture.um_per_pixel ?? usual })),
       h(
         "figcaption",
-        h("div.bar", h("strong", h(`i.swatch.rank-${i + 1}`), `${i + 1}. `, paperLink(match)), h("span.tight.muted", { title: "Distance" }, distance(match.distance))),
+        h(
+          "div.bar",
+          h("strong", h(`i.swatch.rank-${i + 1}`), `${i + 1}. `, paperLink(match)),
+          h("span.tight.muted", { title: "Distance" }, distance(match.distance)),
+        ),
         catalogue(match.metadata),
         match.capture.warnings.map(({ message }) => h("small.doubt", message)),
       ),
     );
   const title = usual ? "The nearest papers, at one scale" : "The nearest papers, pixel for pixel";
-  return h("section.card.long", h("div.bar", h("h2", title), zoom.toolbar), h("div.surfaces", query, matches.slice(0, PICTURED).map(candidate)));
+  return h(
+    "section.card.long",
+    h("div.bar", h("h2", title), zoom.toolbar),
+    h("div.surfaces", query, matches.slice(0, PICTURED).map(candidate)),
+  );
 }
 
 function ranking({ matches, grounds }) {
@@ -100,7 +117,11 @@ function provenance({ id, name, parameters, result, finished_at }) {
   const { library, checks } = result;
   const { maker, year_from, year_to } = parameters;
   const printed = h("p.printed");
-  addEventListener("beforeprint", () => (printed.textContent = `Printed on ${exactly(Date.now())} from ${location.href}`), { signal: viewSignal() });
+  addEventListener(
+    "beforeprint",
+    () => (printed.textContent = `Printed on ${exactly(Date.now())} from ${location.href}`),
+    { signal: viewSignal() },
+  );
   const reference = ({ paper, capture }) => [paper, capture.name, h("code", capture.image.id)];
   return card(
     "For the record",
@@ -112,11 +133,20 @@ function provenance({ id, name, parameters, result, finished_at }) {
       ["Part used", parameters.region ? region(parameters.region) : "All"],
       ["Scale", result.um_per_pixel ? `${result.um_per_pixel} µm a pixel` : "Not stated"],
       ["Rig", parameters.rig],
-      ["Checks", `Blur ${figure(checks.blur)}, clipping ${figure(100 * checks.clipping)}%, texture ${figure(checks.texture)}`],
+      [
+        "Checks",
+        `Blur ${figure(checks.blur)}, clipping ${figure(100 * checks.clipping)}%, texture ${figure(checks.texture)}`,
+      ],
       ["Method", `${IDENTIFICATION[result.method]}, version ${result.version}`],
-      ["Library", `${library.name}, then with ${count(library.papers, "paper")} in ${count(library.captures, "capture")}`],
+      [
+        "Library",
+        `${library.name}, then with ${count(library.papers, "paper")} in ${count(library.captures, "capture")}`,
+      ],
       ["Library digest", h("code", library.digest)],
-      ["Searched only", [maker, year_from && `from ${year_from}`, year_to && `up to ${year_to}`].filter(Boolean).join(", ")],
+      [
+        "Searched only",
+        [maker, year_from && `from ${year_from}`, year_to && `up to ${year_to}`].filter(Boolean).join(", "),
+      ],
       ["Job", h("code", id)],
     ]),
     table(["Paper", "Nearest capture", "Its SHA-256"], result.matches.map(reference)),

@@ -15,7 +15,8 @@ export function packResult(job) {
   return {
     actions: [
       resultFile(job, "page", result.files.page, "Packed page"),
-      may("submit") && later(async () => resultFile(job, "unpacked", (await unpacked()).files.image, "As a picture"), ""),
+      may("submit") &&
+        later(async () => resultFile(job, "unpacked", (await unpacked()).files.image, "As a picture"), ""),
     ],
     content: [
       card(
@@ -44,6 +45,9 @@ function beforeAndAfter({ parameters, name }, unpacked) {
     h("span.tag.after", "Packed"),
     h("input", { type: "range", value: 50, "aria-label": "Divide between original and packed", oninput }),
   );
-  const caution = h("p.muted", "The grain of a packed page is synthetic. It is an access copy, and no replacement for the master file.");
+  const caution = h(
+    "p.muted",
+    "The grain of a packed page is synthetic. It is an access copy, and no replacement for the master file.",
+  );
   return card(null, h("div.bar", h("h2", "Before and after"), zoom.toolbar), stage, caution);
 }

@@ -41,17 +41,33 @@ export function plainValues(record) {
 export function plainResult(job) {
   const { result, parameters } = job;
   const files = Object.entries(result.files);
-  const pictures = files.filter(([, file]) => file.media_type.startsWith("image/")).map(([role, file]) => [label(role), { image: file.id }]);
+  const pictures = files
+    .filter(([, file]) => file.media_type.startsWith("image/"))
+    .map(([role, file]) => [label(role), { image: file.id }]);
   if (!pictures.length && parameters.image) pictures.push(["Input", parameters]);
   const picture = ([title, source]) => {
     const zoom = linkedZoom({ opening: "fit" });
-    return card(null, h("div.bar", h("h2", title), zoom.toolbar), h("div.large", zoom.pane(title, () => source)));
+    return card(
+      null,
+      h("div.bar", h("h2", title), zoom.toolbar),
+      h(
+        "div.large",
+        zoom.pane(title, () => source),
+      ),
+    );
   };
-  const curve = result.scales && card("Area-scale curve", areaCurves(result.scales, [{ areas: result.relative_areas, style: "query" }]));
+  const curve =
+    result.scales &&
+    card("Area-scale curve", areaCurves(result.scales, [{ areas: result.relative_areas, style: "query" }]));
   return {
     actions: [
       files.map(([role, file]) => resultFile(job, role, file)),
-      job.kind === "enroll" && h("a.button", { href: link(["libraries", result.library, result.paper], { capture: result.id }) }, "Open the record"),
+      job.kind === "enroll" &&
+        h(
+          "a.button",
+          { href: link(["libraries", result.library, result.paper], { capture: result.id }) },
+          "Open the record",
+        ),
     ],
     content: [
       warnings(result.warnings ?? []),

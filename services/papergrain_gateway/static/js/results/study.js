@@ -31,7 +31,10 @@ export function studyResult(job, query) {
   const { files } = job.result;
   return {
     actions: [resultFile(job, "green", files.green, "Green channel"), resultFile(job, "descriptor", files.descriptor)],
-    content: [may("submit") ? comparison(job, query.model) : readOnly("colorize and synthesize this paper"), descriptorCard(job.result)],
+    content: [
+      may("submit") ? comparison(job, query.model) : readOnly("colorize and synthesize this paper"),
+      descriptorCard(job.result),
+    ],
   };
 }
 
@@ -86,25 +89,52 @@ function comparison(job, model) {
   const amount = (value, unit) => (value === null ? null : `${figure(value)} ${unit}`);
   return card(
     null,
-    h("div.bar", h("h2", "Side by side"), h("div.filters", later(() => modelChoice(job, model), ""), zoom.toolbar)),
+    h(
+      "div.bar",
+      h("h2", "Side by side"),
+      h(
+        "div.filters",
+        later(() => modelChoice(job, model), ""),
+        zoom.toolbar,
+      ),
+    ),
     h(
       "div.surfaces.three",
-      column("Original", `${result.width} × ${result.height} pixels`, () => ({ ...parameters, name }), (both) => [
-        histogram("Original", both, both[0].original_histograms),
-        h("small", "This histogram is shaded in all three. A difference below about 2.3 ΔE is not noticed."),
-        reduced && h("small.doubt", "It is that of a reduced copy. To measure a page this large, send it as a file of its own."),
+      column(
+        "Original",
+        `${result.width} × ${result.height} pixels`,
+        () => ({ ...parameters, name }),
+        (both) => [
+          histogram("Original", both, both[0].original_histograms),
+          h("small", "This histogram is shaded in all three. A difference below about 2.3 ΔE is not noticed."),
+          reduced &&
+            h(
+              "small.doubt",
+              "It is that of a reduced copy. To measure a page this large, send it as a file of its own.",
+            ),
+        ],
+      ),
+      made("Colorized", "From the green channel and 40 bytes", colorized, 0, (report) => [
+        ["Colour error", amount(report.colour_error, "ΔE")],
       ]),
-      made("Colorized", "From the green channel and 40 bytes", colorized, 0, (report) => [["Colour error", amount(report.colour_error, "ΔE")]]),
-      made("Synthesized", "From the 40 bytes alone", synthesized, 1, (report) => [["Palette error", amount(report.palette_error, "ΔE")]]),
+      made("Synthesized", "From the 40 bytes alone", synthesized, 1, (report) => [
+        ["Palette error", amount(report.palette_error, "ΔE")],
+      ]),
     ),
-    h("p.muted", "Coloured inks and stamps may come back in another colour. Synthesized paper is bare, so ink in the original counts in its error."),
+    h(
+      "p.muted",
+      "Coloured inks and stamps may come back in another colour. Synthesized paper is bare, so ink in the original counts in its error.",
+    ),
   );
 }
 
 async function modelChoice(job, chosen) {
   const { items } = await get(["models"], { limit: 1000 });
   const suited = items.filter(({ method, version }) => method === job.result.method && version === job.result.version);
-  const options = [["", "The shipped model"], ...suited.map(({ id, name, created_at }) => [id, `${name}, ${when(created_at)}`])];
+  const options = [
+    ["", "The shipped model"],
+    ...suited.map(({ id, name, created_at }) => [id, `${name}, ${when(created_at)}`]),
+  ];
   const onchange = ({ target }) => go(["jobs", job.id], { model: target.value });
   return suited.length > 0 && field("Model", select("model", options, chosen, { onchange }));
 }
@@ -112,9 +142,20 @@ async function modelChoice(job, chosen) {
 /** All histograms of the `reports` share one scale. */
 function histogram(title, reports, own) {
   const original = reports[0].original_histograms;
-  const peak = Math.max(...[original, ...reports.map((report) => report.result_histograms)].flatMap(Object.values).flat());
+  const peak = Math.max(
+    ...[original, ...reports.map((report) => report.result_histograms)].flatMap(Object.values).flat(),
+  );
   const series = (shares, style) =>
-    CHANNELS.map((channel) => ({ style: `${channel} ${style}`, points: [[0, 0], ...shares[channel].map((share, level) => [level, 100 * share]), [255, 0]] }));
+    CHANNELS.map((channel) => ({
+      style: `${channel} ${style}`,
+      points: [[0, 0], ...shares[channel].map((share, level) => [level, 100 * share]), [255, 0]],
+    }));
   const x = { title: "Level", ticks: [0, 64, 128, 192, 255] };
-  return chart(`${title}: histogram of red, green and blue`, [...series(own, "thin"), ...series(original, "shaded")], x, { title: "% of pixels", from: 0, to: 100 * peak }, [380, 190]);
+  return chart(
+    `${title}: histogram of red, green and blue`,
+    [...series(own, "thin"), ...series(original, "shaded")],
+    x,
+    { title: "% of pixels", from: 0, to: 100 * peak },
+    [380, 190],
+  );
 }

@@ -8,7 +8,13 @@ import { resultFile } from "./plain.js";
 
 function errorChart(points, title) {
   const x = { title, ticks: [0, 25, 50, 75, 100] };
-  return chart("The error as training goes on", [{ points, style: "rank-1" }], x, { title: "Error, in levels" }, [1000, 300]);
+  return chart(
+    "The error as training goes on",
+    [{ points, style: "rank-1" }],
+    x,
+    { title: "Error, in levels" },
+    [1000, 300],
+  );
 }
 
 /** A function from each state of the job to a chart of all that it has seen. */
@@ -16,7 +22,12 @@ export function trainingWatch() {
   const seen = new Map();
   return ({ progress, interim }) => {
     if (interim.error !== undefined) seen.set(100 * progress, interim.error);
-    return seen.size > 0 && [figures(["Error so far", `${figure([...seen.values()].at(-1))} levels`]), errorChart([...seen], "Work done, in percent")];
+    return (
+      seen.size > 0 && [
+        figures(["Error so far", `${figure([...seen.values()].at(-1))} levels`]),
+        errorChart([...seen], "Work done, in percent"),
+      ]
+    );
   };
 }
 
@@ -37,8 +48,16 @@ export function trainingResult(job) {
       ),
       card(
         "Using the model",
-        h("p", "Drop a scan under Paper, and choose this model above the pictures. Programs give its id to ", h("code", "colorize"), "."),
-        facts([["Id", h("code", model)], ["Networks", networks.join(", ")]]),
+        h(
+          "p",
+          "Drop a scan under Paper, and choose this model above the pictures. Programs give its id to ",
+          h("code", "colorize"),
+          ".",
+        ),
+        facts([
+          ["Id", h("code", model)],
+          ["Networks", networks.join(", ")],
+        ]),
       ),
     ],
   };

@@ -28,8 +28,18 @@ function axis({ ticks, log, from, to }, values, start, end) {
 export function chart(description, series, x, y, [width, height] = [560, 300]) {
   const points = series.flatMap((one) => one.points);
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
-  const across = axis(x, points.map((point) => point[0]), left, right);
-  const up = axis(y, points.map((point) => point[1]), bottom, top);
+  const across = axis(
+    x,
+    points.map((point) => point[0]),
+    left,
+    right,
+  );
+  const up = axis(
+    y,
+    points.map((point) => point[1]),
+    bottom,
+    top,
+  );
   const path = (one) => one.points.map(([a, b]) => `${across.at(a).toFixed(1)},${up.at(b).toFixed(1)}`).join(" ");
   const named = series.filter((one) => one.name);
   return h(
@@ -46,6 +56,10 @@ export function chart(description, series, x, y, [width, height] = [560, 300]) {
       svg("text", { transform: `translate(12 ${(top + bottom) / 2}) rotate(-90)` }, y.title),
       series.toReversed().map((one) => svg("polyline", { class: one.style, points: path(one) })),
     ),
-    named.length > 0 && h("figcaption", named.map((one) => h("span", h("i.swatch", { class: one.style }), one.name))),
+    named.length > 0 &&
+      h(
+        "figcaption",
+        named.map((one) => h("span", h("i.swatch", { class: one.style }), one.name)),
+      ),
   );
 }

@@ -10,14 +10,19 @@ export function button(text, work, attributes = {}) {
   return element;
 }
 
-export const field = (text, control, hint) => h("div.field", h("label", h("span", text), control), hint && h("small", hint));
+export const field = (text, control, hint) =>
+  h("div.field", h("label", h("span", text), control), hint && h("small", hint));
 
 export const input = (name, value, attributes) => h("input", { name, value, autocomplete: "off", ...attributes });
 
 /** `options` gives each value's text, as an object or as pairs. */
 export function select(name, options, chosen, attributes = {}) {
   const pairs = Array.isArray(options) ? options : Object.entries(options);
-  return h("select", { name, ...attributes }, pairs.map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  return h(
+    "select",
+    { name, ...attributes },
+    pairs.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 }
 
 /** A form whose `work` gets the named fields that are filled in. */
@@ -60,7 +65,13 @@ export function destructive(text, question, work) {
 /** A dialog for work that ends if the tab is closed. `work` gets a function that shows how far it is. */
 export async function attended(title, stop, work) {
   const [bar, text, done] = [h("progress", { "aria-label": title }), h("p", "Starting…"), new AbortController()];
-  const shown = dialog(title, text, bar, h("small", "Keep this tab open until this is done."), h("div.actions", button("Stop", stop)));
+  const shown = dialog(
+    title,
+    text,
+    bar,
+    h("small", "Keep this tab open until this is done."),
+    h("div.actions", button("Stop", stop)),
+  );
   shown.addEventListener("cancel", (event) => event.preventDefault());
   addEventListener("beforeunload", (event) => event.preventDefault(), { signal: done.signal });
   try {

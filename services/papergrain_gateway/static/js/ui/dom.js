@@ -13,7 +13,8 @@ function build(namespace, selector, rest) {
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
-    else if (name === "style") Object.assign(element.style, value); // the security policy forbids the attribute
+    else if (name === "style")
+      Object.assign(element.style, value); // the security policy forbids the attribute
     else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
   }
   if (classes.length) element.classList.add(...classes);

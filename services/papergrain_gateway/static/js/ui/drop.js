@@ -38,7 +38,12 @@ export function dropZone(title, take, { mode = "file", hint = FORMATS } = {}) {
       ondrop(event) {
         event.preventDefault();
         zone.classList.remove("over");
-        accept(gather([...event.dataTransfer.items].filter((item) => item.kind === "file"), fromItem));
+        accept(
+          gather(
+            [...event.dataTransfer.items].filter((item) => item.kind === "file"),
+            fromItem,
+          ),
+        );
       },
     },
     chooser,
@@ -60,6 +65,6 @@ function fromItem(item) {
 async function fromEntry(entry) {
   if (entry.isFile) return { file: await new Promise(entry.file.bind(entry)), path: entry.fullPath.slice(1) };
   const [reader, entries] = [entry.createReader(), []];
-  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length; ) entries.push(...some);
+  for (let some; (some = await new Promise(reader.readEntries.bind(reader))).length;) entries.push(...some);
   return gather(entries, fromEntry);
 }

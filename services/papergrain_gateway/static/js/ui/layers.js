@@ -32,7 +32,12 @@ export async function layers(source, format) {
     if (wanted === String(region)) return;
     wanted = String(region);
     const share = (part, all) => `${(100 * part) / all}%`;
-    const style = { left: share(x, width), top: share(y, height), width: share(region[2], width), height: share(region[3], height) };
+    const style = {
+      left: share(x, width),
+      top: share(y, height),
+      width: share(region[2], width),
+      height: share(region[3], height),
+    };
     const crop = await loaded(await preview({ ...source, region }, CROP_SIDE, format), { style });
     if (wanted === String(region)) element.replaceChildren(element.firstChild, crop);
   }

@@ -19,22 +19,46 @@ export const chip = (state, text = label(state)) => h(`span.chip.${state}`, text
 /** Pairs of a term and its value. Those without a value are left out. */
 export function facts(pairs) {
   const given = pairs.filter(([, value]) => (value ?? "") !== "");
-  return given.length > 0 && h("dl.facts", given.map(([term, value]) => [h("dt", term), h("dd", value)]));
+  return (
+    given.length > 0 &&
+    h(
+      "dl.facts",
+      given.map(([term, value]) => [h("dt", term), h("dd", value)]),
+    )
+  );
 }
 
-export const catalogue = (metadata) => facts(Object.entries(metadata).map(([name, value]) => [name, value?.toString()]));
+export const catalogue = (metadata) =>
+  facts(Object.entries(metadata).map(([name, value]) => [name, value?.toString()]));
 
 /** Large figures, each as its name, its value and perhaps what it means. */
 export const figures = (...all) =>
-  h("dl.figures", all.map(([name, value, hint]) => h("div", h("dt", name), h("dd", value, hint && h("small", hint)))));
+  h(
+    "dl.figures",
+    all.map(([name, value, hint]) => h("div", h("dt", name), h("dd", value, hint && h("small", hint)))),
+  );
 
 /** A heading that starts with # marks a column of numbers. */
 export function table(headings, rows) {
   const align = headings.map((text) => ({ class: text.startsWith("#") && "number" }));
   return h(
     "table",
-    h("thead", h("tr", headings.map((text, i) => h(text ? "th" : "td", align[i], text.replace("#", ""))))),
-    h("tbody", rows.map((cells) => h("tr", cells.map((cell, i) => h("td", align[i], cell))))),
+    h(
+      "thead",
+      h(
+        "tr",
+        headings.map((text, i) => h(text ? "th" : "td", align[i], text.replace("#", ""))),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((cells) =>
+        h(
+          "tr",
+          cells.map((cell, i) => h("td", align[i], cell)),
+        ),
+      ),
+    ),
   );
 }
 

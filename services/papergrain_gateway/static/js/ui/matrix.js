@@ -3,7 +3,7 @@
 import { button } from "./controls.js";
 import { h } from "./dom.js";
 
-const MOST_NAMES = 36; // at the first zoom; more would overlap
+const MOST_NAMES = 28; // at the first zoom; more would overlap
 const FEWEST_CELLS = 24; // in sight at the last zoom
 const MOVES = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
@@ -13,7 +13,7 @@ export function matrix(url, names, first, onChoose) {
   const within = (index) => Math.max(0, Math.min(size - 1, index));
   const [cursor, chosen] = [h("div.cell", { hidden: true }), h("div.cell.chosen", { hidden: true })];
   const readout = h("p.readout", { role: "status" }, "The darker a cell, the more alike its two captures.");
-  let [at, zoom] = [first ?? [0, 0], 1];
+  let [at, picked, zoom] = [first ?? [0, 0], first, 1];
 
   function put(marker) {
     marker.hidden = false;
@@ -32,6 +32,7 @@ export function matrix(url, names, first, onChoose) {
   }
 
   function choose() {
+    picked = at;
     put(chosen);
     onChoose(...at);
   }
@@ -42,7 +43,7 @@ export function matrix(url, names, first, onChoose) {
     event.preventDefault();
     if (!move) return choose();
     point(at.map((index, i) => index + move[i] * (event.shiftKey ? 10 : 1)));
-    cursor.scrollIntoView({ block: "nearest", inline: "nearest" });
+    centre(at);
   }
 
   const cells = h(
@@ -54,21 +55,42 @@ export function matrix(url, names, first, onChoose) {
   );
   const [rows, columns] = [h("div.names.rows"), h("div.names.across")];
   const sheet = h("div.sheet", h("div.corner"), columns, rows, cells);
-  const frame = h("div.matrix", { tabindex: 0, role: "application", "aria-label": "Affinity picture. Arrow keys move, Enter opens a pair.", onkeydown }, sheet);
+  const frame = h(
+    "div.matrix",
+    {
+      tabindex: 0,
+      role: "application",
+      "aria-label": "Affinity picture. Arrow keys move, Enter opens a pair.",
+      onkeydown,
+    },
+    sheet,
+  );
 
   function magnify(factor) {
     zoom = Math.max(1, Math.min(zoom * factor, size / FEWEST_CELLS));
     sheet.style.setProperty("--zoom", zoom);
     const labelled = runs(names, size / (MOST_NAMES * zoom));
-    const tag = (side) => ([name, middle]) => h("span", { title: name, style: { [side]: share(middle) } }, name);
+    const tag =
+      (side) =>
+      ([name, middle]) =>
+        h("span", { title: name, style: { [side]: share(middle) } }, name);
     rows.replaceChildren(...labelled.map(tag("top")));
     columns.replaceChildren(...labelled.map(tag("left")));
-    if (factor !== 1) (chosen.hidden ? cursor : chosen).scrollIntoView({ block: "nearest", inline: "nearest" });
+    centre(picked ?? at);
+  }
+
+  function centre([row, column]) {
+    const [side, room] = [cells.offsetWidth, frame.clientWidth - rows.offsetWidth];
+    frame.scrollTo(...[column, row].map((index) => (side * (index + 0.5)) / size - room / 2));
   }
 
   magnify(1);
   if (first) put(chosen);
-  const toolbar = h("div.zoom", button("−", () => magnify(1 / 2), { "aria-label": "Smaller cells" }), button("+", () => magnify(2), { "aria-label": "Larger cells" }));
+  const toolbar = h(
+    "div.zoom",
+    button("−", () => magnify(1 / 2), { "aria-label": "Smaller cells" }),
+    button("+", () => magnify(2), { "aria-label": "Larger cells" }),
+  );
   return [h("div.bar", h("h2", "All pairs"), size > FEWEST_CELLS && toolbar), frame, readout];
 }
 

@@ -10,7 +10,13 @@ export function regionPicker(shown, first, onChange) {
   const size = [shown.source_width, shown.source_height];
   const box = h("div.region");
   const inputs = [0, 1, 2, 3].map((i) =>
-    h("input", { type: "number", min: i < 2 ? 0 : 1, max: size[i % 2], placeholder: [0, 0, ...size][i], oninput: typed }),
+    h("input", {
+      type: "number",
+      min: i < 2 ? 0 : 1,
+      max: size[i % 2],
+      placeholder: [0, 0, ...size][i],
+      oninput: typed,
+    }),
   );
 
   function typed() {
@@ -21,7 +27,9 @@ export function regionPicker(shown, first, onChange) {
 
   function show(region) {
     box.hidden = clear.disabled = !region;
-    ["left", "top", "width", "height"].forEach((side, i) => (box.style[side] = `${(100 * region?.[i]) / size[i % 2]}%`));
+    ["left", "top", "width", "height"].forEach(
+      (side, i) => (box.style[side] = `${(100 * region?.[i]) / size[i % 2]}%`),
+    );
     onChange(region);
   }
 
@@ -32,7 +40,9 @@ export function regionPicker(shown, first, onChange) {
 
   function pixelAt({ clientX, clientY }) {
     const { x, y, width, height } = stage.getBoundingClientRect();
-    return [(clientX - x) / width, (clientY - y) / height].map((share, i) => Math.round(size[i] * Math.min(1, Math.max(0, share))));
+    return [(clientX - x) / width, (clientY - y) / height].map((share, i) =>
+      Math.round(size[i] * Math.min(1, Math.max(0, share))),
+    );
   }
 
   let pressed;
@@ -45,7 +55,8 @@ export function regionPicker(shown, first, onChange) {
         pressed = event;
       },
       onpointermove(event) {
-        if (!pressed || Math.hypot(event.clientX - pressed.clientX, event.clientY - pressed.clientY) < SLIP_PIXELS) return;
+        if (!pressed || Math.hypot(event.clientX - pressed.clientX, event.clientY - pressed.clientY) < SLIP_PIXELS)
+          return;
         const [[x0, y0], [x1, y1]] = [pixelAt(pressed), pixelAt(event)];
         if (x0 !== x1 && y0 !== y1) set([Math.min(x0, x1), Math.min(y0, y1), Math.abs(x1 - x0), Math.abs(y1 - y0)]);
       },
@@ -59,6 +70,10 @@ export function regionPicker(shown, first, onChange) {
   return [
     h("div.mount", stage),
     h("p.muted", "To use only a part, such as a bare margin, drag across the picture or type its place in pixels."),
-    h("div.row", ["Left", "Top", "Width", "Height"].map((name, i) => field(name, inputs[i])), clear),
+    h(
+      "div.row",
+      ["Left", "Top", "Width", "Height"].map((name, i) => field(name, inputs[i])),
+      clear,
+    ),
   ];
 }

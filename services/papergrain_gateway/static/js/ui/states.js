@@ -2,7 +2,7 @@
 
 import { sleep } from "../navigation.js";
 import { fill, h } from "./dom.js";
-import { sentence } from "./words.js";
+import { sentence, whole } from "./words.js";
 
 export const loading = (text = "Loading…") => h("p.loading", { role: "status" }, text);
 
@@ -13,7 +13,26 @@ export const note = (tone, ...content) => h(`div.note.${tone}`, { role: tone ===
 
 export const warnings = (notes) => notes.map(({ message }) => note("warn", message));
 
-export const readOnly = (what) => note("info", `Your key may only read. To ${what}, sign in with a key that has the role submit.`);
+/** A note that counts some lines, and opens to show them. */
+export function listing(tone, text, lines) {
+  return (
+    lines.length > 0 &&
+    note(
+      tone,
+      h(
+        "details",
+        h("summary", `${text}: ${whole(lines.length)}`),
+        h(
+          "ul.scroll",
+          lines.map((line) => h("li", line)),
+        ),
+      ),
+    )
+  );
+}
+
+export const readOnly = (what) =>
+  note("info", `Your key may only read. To ${what}, sign in with a key that has the role submit.`);
 
 /** An error as a note. There is none if the user has left the view. */
 export function failure(error, ...remedy) {

@@ -33,7 +33,11 @@ export function linkedZoom({ metric = false, opening = "fill", format } = {}) {
     const fit = Math.min(clientWidth / width, clientHeight / height);
     const fill = Math.max(clientWidth / first.picture.width, clientHeight / first.picture.height);
     const actual = 1 / first.picture.unit;
-    view.zoom = clamp({ fit, fill, actual }[mode] ?? view.zoom, Math.min(fit, actual), Math.max(fill, MOST_MAGNIFIED * actual));
+    view.zoom = clamp(
+      { fit, fill, actual }[mode] ?? view.zoom,
+      Math.min(fit, actual),
+      Math.max(fill, MOST_MAGNIFIED * actual),
+    );
     const slack = (length, room) => Math.max(0, (length - room / view.zoom) / 2);
     view.x = clamp(view.x, -slack(width, clientWidth), slack(width, clientWidth));
     view.y = clamp(view.y, -slack(height, clientHeight), slack(height, clientHeight));
@@ -91,7 +95,11 @@ export function linkedZoom({ metric = false, opening = "fill", format } = {}) {
 
   const toolbar = h(
     "div.zoom",
-    { role: "group", "aria-label": "Zoom", title: "In a picture: drag or use the arrow keys to move, and + or − to zoom" },
+    {
+      role: "group",
+      "aria-label": "Zoom",
+      title: "In a picture: drag or use the arrow keys to move, and + or − to zoom",
+    },
     button("−", keys["-"], { "aria-label": "Zoom out" }),
     percent,
     button("+", keys["+"], { "aria-label": "Zoom in" }),
@@ -105,7 +113,11 @@ function drawRuler(ruler, zoom, metric) {
   const power = 10 ** Math.floor(Math.log10(100 / zoom));
   const length = power * [5, 2, 1].find((factor) => factor * power * zoom <= 100.01);
   ruler.style.width = `${length * zoom}px`;
-  ruler.textContent = !metric ? `${figure(length)} px` : length < 1000 ? `${figure(length)} µm` : `${figure(length / 1000)} mm`;
+  ruler.textContent = !metric
+    ? `${figure(length)} px`
+    : length < 1000
+      ? `${figure(length)} µm`
+      : `${figure(length / 1000)} mm`;
 }
 
 function listen(frame, keys, move, magnify) {

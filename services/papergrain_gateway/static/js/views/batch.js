@@ -20,7 +20,8 @@ export function batchView(query, id) {
     const page = await get(["batches", id, "jobs"], { status: query.status, cursor, limit: PAGE });
     const { counts } = batch;
     const library = page.items.find((job) => job.kind === "enroll" && job.result?.library)?.result.library;
-    const act = (text, verb) => may("submit") && button(text, () => post(["batches", id, verb]).then(refresh), { "data-verb": verb });
+    const act = (text, verb) =>
+      may("submit") && button(text, () => post(["batches", id, verb]).then(refresh), { "data-verb": verb });
     const tab = ([status, text]) =>
       h(
         "a",
@@ -28,7 +29,10 @@ export function batchView(query, id) {
         status ? text : "All",
         h("small", whole(counts[status || "total"])),
       );
-    const none = page.total > cursor ? "These jobs have expired. The manifest still tells what became of each." : "Choose another status.";
+    const none =
+      page.total > cursor
+        ? "These jobs have expired. The manifest still tells what became of each."
+        : "Choose another status.";
     update(
       view,
       heading(batchName(batch), {

@@ -1,6 +1,6 @@
 // Enrolling a folder. What will happen to each file is shown before any capture is sent.
 
-import { get, post, Problem } from "../api/http.js";
+import { get, post } from "../api/http.js";
 import { openBatch, start, upload } from "../api/jobs.js";
 import { may } from "../api/session.js";
 import { go } from "../navigation.js";
@@ -8,7 +8,7 @@ import { attended, button, dialog, field, form, input } from "../ui/controls.js"
 import { fill, h } from "../ui/dom.js";
 import { dropZone, IMAGE } from "../ui/drop.js";
 import { heading, table } from "../ui/layout.js";
-import { failure, later, note, readOnly } from "../ui/states.js";
+import { later, listing, note, readOnly } from "../ui/states.js";
 import { bytes, count, whole } from "../ui/words.js";
 
 const TABLE = /\.(csv|tsv|xlsx)$/i;
@@ -17,14 +17,23 @@ const LISTED = 8;
 const SENDERS = 3;
 
 export async function enrolView(query) {
-  const title = heading("Enrol a folder", { back: ["Libraries", "#/libraries"], lead: "Add captures of known papers to a library." });
+  const title = heading("Enrol a folder", {
+    back: ["Libraries", "#/libraries"],
+    lead: "Add captures of known papers to a library.",
+  });
   if (!may("submit")) return [title, readOnly("enrol captures")];
   const { items: libraries } = await get(["libraries"], { limit: 1000 });
   let [files, entries] = [[], []];
   let catalogue, chosenCatalogue;
   const review = h("div.stack.review");
   const submit = h("button.primary", { disabled: true }, "Enrol");
-  const library = input("library", query.library, { required: true, list: "libraries", maxlength: 100, pattern: String.raw`[^.\/\\][^\/\\]*`, title: "A name without slashes" });
+  const library = input("library", query.library, {
+    required: true,
+    list: "libraries",
+    maxlength: 100,
+    pattern: String.raw`[^.\/\\][^\/\\]*`,
+    title: "A name without slashes",
+  });
 
   function survey() {
     if (!files.length) return fill(review, note("info", `${catalogue.name} is the catalogue. Now choose the folder.`));
@@ -34,7 +43,8 @@ export async function enrolView(query) {
       const plan = await pair(...asked);
       if (asked[0] !== files || asked[1] !== catalogue) return null;
       entries = plan.entries;
-      if (entries.length) Object.assign(submit, { disabled: false, textContent: `Enrol ${count(entries.length, "capture")}` });
+      if (entries.length)
+        Object.assign(submit, { disabled: false, textContent: `Enrol ${count(entries.length, "capture")}` });
       return summary(plan, catalogue);
     }, "Reading the catalogue…");
     fill(review, shown);
@@ -57,13 +67,32 @@ export async function enrolView(query) {
 
   const sources = h(
     "div.columns",
-    h("div.stack", dropZone("Drop a folder of captures", takeFolder, { mode: "folder", hint: "Without a catalogue, each subfolder is one paper." })),
-    h("div.stack", dropZone("Drop its catalogue", takeCatalogue, { hint: "CSV or xlsx, with the columns file and paper. A catalogue.csv in the folder is found by itself." })),
+    h(
+      "div.stack",
+      dropZone("Drop a folder of captures", takeFolder, {
+        mode: "folder",
+        hint: "Without a catalogue, each subfolder is one paper.",
+      }),
+    ),
+    h(
+      "div.stack",
+      dropZone("Drop its catalogue", takeCatalogue, {
+        hint: "CSV or xlsx, with the columns file and paper. A catalogue.csv in the folder is found by itself.",
+      }),
+    ),
   );
   const settings = [
     field("Library", library, "A new name starts a new library."),
-    h("datalist", { id: "libraries" }, libraries.map(({ name }) => h("option", { value: name }))),
-    field("Micrometres a pixel", input("um_per_pixel", "", { type: "number", min: 0.01, step: "any" }), "If empty, each file’s resolution is used."),
+    h(
+      "datalist",
+      { id: "libraries" },
+      libraries.map(({ name }) => h("option", { value: name })),
+    ),
+    field(
+      "Micrometres a pixel",
+      input("um_per_pixel", "", { type: "number", min: 0.01, step: "any" }),
+      "If empty, each file’s resolution is used.",
+    ),
     field("Rig", input("rig"), "The microscope and lamp that took the captures."),
   ];
   return [
@@ -82,7 +111,8 @@ async function pair(files, catalogue) {
   const others = files.filter(({ path }) => !IMAGE.test(path) && !TABLE.test(path));
   const images = files.filter(({ path }) => IMAGE.test(path));
   const paths = images.map(({ path }) => path);
-  const reading = catalogue && (await post(["catalogue-readings"], { json: { catalogue: await upload(catalogue), files: paths } }));
+  const reading =
+    catalogue && (await post(["catalogue-readings"], { json: { catalogue: await upload(catalogue), files: paths } }));
   const parametersOf = (path) => (reading ? reading.files[path] : path.includes("/") && { paper: path.split("/")[0] });
   const all = images.map((image) => ({ ...image, parameters: parametersOf(image.path) }));
   return {
@@ -93,22 +123,30 @@ async function pair(files, catalogue) {
   };
 }
 
-function leftOver(tone, text, names) {
-  return names.length > 0 && note(tone, h("details", h("summary", `${text}: ${whole(names.length)}`), h("ul.scroll", names.map((name) => h("li", name)))));
-}
-
 function summary({ entries, unplaced, unused, others }, catalogue) {
   const papers = new Set(entries.map(({ parameters }) => parameters.paper)).size;
   const size = bytes(entries.reduce((sum, { file }) => sum + file.size, 0));
   const row = ({ path, parameters }) => [path, parameters.paper, Object.values(parameters.metadata ?? {}).join(" · ")];
   return [
     entries.length
-      ? h("div", h("h2", `${count(entries.length, "capture")} of ${count(papers, "paper")}`), h("p.muted", `${size} in all. Papers are named by ${catalogue?.name ?? "their subfolders"}.`))
-      : note("bad", "No image here has a paper. Put each paper’s captures in a subfolder, or add a catalogue that names the files."),
-    leftOver("warn", catalogue ? "Images left out, since no row names them" : "Images left out, since they are in no subfolder", unplaced),
-    leftOver("warn", "Rows that name no image in the folder", unused),
-    leftOver("info", "Other files, which are left out", others),
-    entries.length > 0 && table(["File", "Paper", catalogue ? "Catalogue data" : ""], entries.slice(0, LISTED).map(row)),
+      ? h(
+          "div",
+          h("h2", `${count(entries.length, "capture")} of ${count(papers, "paper")}`),
+          h("p.muted", `${size} in all. Papers are named by ${catalogue?.name ?? "their subfolders"}.`),
+        )
+      : note(
+          "bad",
+          "No image here has a paper. Put each paper’s captures in a subfolder, or add a catalogue that names the files.",
+        ),
+    listing(
+      "warn",
+      catalogue ? "Images left out, since no row names them" : "Images left out, since they are in no subfolder",
+      unplaced,
+    ),
+    listing("warn", "Rows that name no image in the folder", unused),
+    listing("info", "Other files, which are left out", others),
+    entries.length > 0 &&
+      table(["File", "Paper", catalogue ? "Catalogue data" : ""], entries.slice(0, LISTED).map(row)),
     entries.length > LISTED && h("p.muted", `And ${whole(entries.length - LISTED)} more.`),
   ];
 }
@@ -122,10 +160,17 @@ async function send(entries, values) {
     const sender = async () => {
       for (const { file, path, parameters } of waiting) {
         try {
-          await start({ kind: "enroll", ...values, ...parameters, image: await upload(file, path), name: path, batch: batch.id });
+          await start({
+            kind: "enroll",
+            ...values,
+            ...parameters,
+            image: await upload(file, path),
+            name: path,
+            batch: batch.id,
+          });
         } catch (error) {
           if (error.name === "AbortError") throw error;
-          refused.push(new Problem({ detail: `${path}: ${error.message}` }));
+          refused.push(`${path}: ${error.message}`);
         }
         show(++sent / entries.length, `Sent ${whole(sent)} of ${count(entries.length, "capture")}`);
       }
@@ -134,6 +179,17 @@ async function send(entries, values) {
   });
   if (!refused.length) return open();
   // These never became jobs, so the batch cannot list them.
-  const advice = h("p", "Mend these and enrol the folder again. A capture that is already enrolled is not added twice.");
-  dialog(`${count(refused.length, "file")} could not be sent`, advice, h("div.stack.scroll", refused.map((error) => failure(error))), h("div.actions", button("See the others", open)));
+  const advice = h(
+    "p",
+    "Mend these and enrol the folder again. A capture that is already enrolled is not added twice.",
+  );
+  dialog(
+    `${count(refused.length, "file")} could not be sent`,
+    advice,
+    h(
+      "div.stack.scroll",
+      refused.map((cause) => note("bad", cause)),
+    ),
+    h("div.actions", button("See the others", open)),
+  );
 }

@@ -55,7 +55,10 @@ function request(libraries, given) {
       const shown = await preview({ ...chosen, region: null }, PREVIEW_SIDE);
       if (shown.pages > 1 && !paging.firstChild) {
         const limits = { type: "number", min: 1, max: shown.pages, required: true };
-        fill(paging, field(`Page, of ${shown.pages}`, h("input", { ...limits, value: (chosen.page ??= 1), onchange: turn })));
+        fill(
+          paging,
+          field(`Page, of ${shown.pages}`, h("input", { ...limits, value: (chosen.page ??= 1), onchange: turn })),
+        );
       }
       return regionPicker(shown, chosen.region, (drawn) => (chosen.region = drawn));
     }, "Making a preview…");
@@ -82,7 +85,12 @@ function request(libraries, given) {
     go(["jobs", (await start({ kind: "match", ...values, ...capture })).id]);
   }
 
-  const whole = form({ class: "split" }, identify, place, h("section.card.stack", options(libraries, given), h("div.actions", submit)));
+  const whole = form(
+    { class: "split" },
+    identify,
+    place,
+    h("section.card.stack", options(libraries, given), h("div.actions", submit)),
+  );
   if (given.image) show(given);
   else ask();
   return whole;
@@ -94,7 +102,11 @@ function options(libraries, given) {
   return [
     field("Library", select("library", names, given.library ?? sessionStorage.getItem(LAST_LIBRARY))),
     field("Method", select("method", IDENTIFICATION, given.method)),
-    field("Micrometres a pixel", number("um_per_pixel", { min: 0.01, step: "any" }), "If empty, the file’s resolution is used."),
+    field(
+      "Micrometres a pixel",
+      number("um_per_pixel", { min: 0.01, step: "any" }),
+      "If empty, the file’s resolution is used.",
+    ),
     h(
       "details",
       { open: Boolean(given.maker ?? given.year_from ?? given.year_to ?? given.rig) },
@@ -102,7 +114,11 @@ function options(libraries, given) {
       h(
         "div.stack",
         field("Maker", input("maker", given.maker)),
-        h("div.row", field("From year", number("year_from", { min: 0, max: 9999 })), field("To year", number("year_to", { min: 0, max: 9999 }))),
+        h(
+          "div.row",
+          field("From year", number("year_from", { min: 0, max: 9999 })),
+          field("To year", number("year_to", { min: 0, max: 9999 })),
+        ),
         field("Rig", input("rig", given.rig), "The microscope and lamp that took the capture."),
         field("Papers to list", number("top", { min: 1, max: 100, placeholder: 5 })),
       ),

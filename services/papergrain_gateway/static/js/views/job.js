@@ -34,20 +34,33 @@ export async function jobView(query, id) {
 
   const frame = (job, { content, actions }) => [
     heading(jobName(job), {
-      back: job.batch ? ["Its batch", link(["batches", job.batch])] : [label(section), link([section])],
+      back: wayBack(job, section),
       lead: [`${title} · ${when(job.created_at)} `, job.status !== "succeeded" && chip(job.status)],
       actions: [actions, jobAction(job, reload)],
     }),
     content,
-    details(job),
   ];
-  const finish = (job) => fill(view, frame(job, !job.result ? unfinished(job) : job.result.jobs ? pages(job) : result(job, query)));
+  const finish = (job) =>
+    fill(
+      view,
+      frame(job, !job.result ? unfinished(job) : job.result.jobs ? pages(job) : result(job, query)),
+      details(job),
+    );
 
   if (ended(first)) return finish(first);
-  follow(first, (job) => update(view, frame(job, { content: card(null, underWay(job), watching?.(job)) })))
+  const state = h("div.sections");
+  fill(view, state, details(first));
+  follow(first, (job) => update(state, frame(job, { content: card(null, underWay(job), watching?.(job)) })))
     .then(finish)
     .catch((error) => view.append(failure(error)));
   return view;
+}
+
+function wayBack({ batch, kind, parameters: { library } }, section) {
+  if (batch) return ["Its batch", link(["batches", batch])];
+  return kind === "compare" && library
+    ? ["Its library", link(["libraries", library])]
+    : [label(section), link([section])];
 }
 
 function underWay({ status, progress }) {
@@ -63,16 +76,26 @@ function unfinished(job) {
   const content = job.error
     ? note("bad", h("div", h("strong", "This job failed."), h("p", sentence(job.error.message)), h("p", ADVICE)))
     : note("info", "This job was cancelled. Retry puts it back in the queue.");
-  return { content, actions: job.kind === "match" && h("a.button", { href: link(["identify"], { job: job.id }) }, "Adjust") };
+  return {
+    content,
+    actions: job.kind === "match" && h("a.button", { href: link(["identify"], { job: job.id }) }, "Adjust"),
+  };
 }
 
 function pages({ result }) {
   const open = h("a.button.primary", { href: link(["batches", result.batch]) }, "See the pages");
-  return { content: empty(`This file has ${count(result.jobs.length, "page")}`, "Each page has a job of its own, in one batch.", open) };
+  return {
+    content: empty(
+      `This file has ${count(result.jobs.length, "page")}`,
+      "Each page has a job of its own, in one batch.",
+      open,
+    ),
+  };
 }
 
 function details(job) {
-  const took = job.started_at && job.finished_at && duration((new Date(job.finished_at) - new Date(job.started_at)) / 1000);
+  const took =
+    job.started_at && job.finished_at && duration((new Date(job.finished_at) - new Date(job.started_at)) / 1000);
   return h(
     "details.screen",
     h("summary", "About this job"),

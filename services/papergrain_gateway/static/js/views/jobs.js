@@ -7,7 +7,10 @@ import { card, chip, heading, table } from "../ui/layout.js";
 import { attempt, empty, live, note } from "../ui/states.js";
 import { count, duration, KINDS, label, when, whole } from "../ui/words.js";
 
-export const STATUSES = [["", "Any"], ...["queued", "running", "succeeded", "failed", "cancelled"].map((status) => [status, label(status)])];
+export const STATUSES = [
+  ["", "Any"],
+  ...["queued", "running", "succeeded", "failed", "cancelled"].map((status) => [status, label(status)]),
+];
 
 const PAGE = 25;
 const BATCHES = 5;
@@ -44,8 +47,15 @@ export async function jobsView(query) {
         h("a.button", { href: next && link(["jobs"], { ...query, [name]: next }) }, "Older"),
       );
     update(queues, queueTiles(status.queues));
-    update(batches, batchPage.items.length > 0 && card("Batches", batchTable(batchPage.items), turning("batches", batchPage.next)));
-    update(jobs, jobPage.items.length ? jobTable(jobPage.items, refresh) : noJobs(query), turning("cursor", jobPage.next));
+    update(
+      batches,
+      batchPage.items.length > 0 && card("Batches", batchTable(batchPage.items), turning("batches", batchPage.next)),
+    );
+    update(
+      jobs,
+      jobPage.items.length ? jobTable(jobPage.items, refresh) : noJobs(query),
+      turning("cursor", jobPage.next),
+    );
   }
 
   function onchange({ target }) {
@@ -60,14 +70,20 @@ export async function jobsView(query) {
     field("Status", select("status", STATUSES, query.status, { onchange })),
   );
   return [
-    heading("Jobs", { lead: "What the workers are doing, and what they have done. This page keeps itself up to date." }),
+    heading("Jobs", {
+      lead: "What the workers are doing, and what they have done. This page keeps itself up to date.",
+    }),
     await live(h("div.sections", queues, batches, card(null, h("div.bar", h("h2", "Jobs"), filters), jobs)), refresh),
   ];
 }
 
 function noJobs({ kind, status, cursor }) {
   if (kind || status || cursor) return empty("No such jobs", "Choose other work or another status.");
-  return empty("No jobs yet", "Whatever you start appears here, with an address of its own.", h("a.button", { href: "#/identify" }, "Identify a paper"));
+  return empty(
+    "No jobs yet",
+    "Whatever you start appears here, with an address of its own.",
+    h("a.button", { href: "#/identify" }, "Identify a paper"),
+  );
 }
 
 function queueTiles(queues) {
@@ -75,13 +91,18 @@ function queueTiles(queues) {
   const tile = ({ name, queued, running, oldest_seconds, workers }) =>
     h(
       "li.card",
-      h("div.bar", h("strong", label(name)), !workers ? chip("failed", "No worker") : running + queued ? chip("running", "Busy") : chip("queued", "Idle")),
+      h(
+        "div.bar",
+        h("strong", label(name)),
+        !workers ? chip("failed", "No worker") : running + queued ? chip("running", "Busy") : chip("queued", "Idle"),
+      ),
       h("span", `${whole(running)} running, ${whole(queued)} waiting`),
       h("small", queued ? `Longest wait ${duration(oldest_seconds)}` : count(workers, "worker")),
     );
   return [
     h("ul.queues", { "aria-label": "Queues" }, queues.map(tile)),
-    unserved.length > 0 && note("warn", `No worker takes jobs for ${unserved.join(", ")}. They wait until one is started.`),
+    unserved.length > 0 &&
+      note("warn", `No worker takes jobs for ${unserved.join(", ")}. They wait until one is started.`),
   ];
 }
 

@@ -10,7 +10,9 @@ import { noLibraries } from "./samples.js";
 const PAGE = 12;
 
 export const librarySize = ({ papers, captures, um_per_pixel }) =>
-  [count(papers, "paper"), count(captures, "capture"), um_per_pixel && `${figure(um_per_pixel)} µm a pixel`].filter(Boolean).join(" · ");
+  [count(papers, "paper"), count(captures, "capture"), um_per_pixel && `${figure(um_per_pixel)} µm a pixel`]
+    .filter(Boolean)
+    .join(" · ");
 
 export async function librariesView(query) {
   const cursor = Number(query.cursor ?? 0);
@@ -31,5 +33,8 @@ function tile(library) {
     return items.map(({ captures }) => h("img", { src: captures[0].thumbnail.url, alt: "" }));
   }, "");
   const href = link(["libraries", library.name]);
-  return h("li", h("a.tile", { href }, h("div.strip", strip), h("strong", library.name), h("small", librarySize(library))));
+  return h(
+    "li",
+    h("a.tile", { href }, h("div.strip", strip), h("strong", library.name), h("small", librarySize(library))),
+  );
 }

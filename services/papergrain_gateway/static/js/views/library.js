@@ -23,9 +23,16 @@ export async function libraryView(query, name) {
     const asked = search;
     const page = await get(["libraries", name, "papers"], { search, cursor, limit: PAGE });
     if (asked === search) found.textContent = search && `${count(page.total, "paper")} found`;
-    if (!page.total) return empty("No paper has all of these words", "Try fewer or shorter words. Names and catalogue data are searched.");
+    if (!page.total)
+      return empty(
+        "No paper has all of these words",
+        "Try fewer or shorter words. Names and catalogue data are searched.",
+      );
     return [
-      h("ul.tiles", page.items.map((paper) => tile(name, paper))),
+      h(
+        "ul.tiles",
+        page.items.map((paper) => tile(name, paper)),
+      ),
       pager(page, cursor, PAGE, (cursor) => link(["libraries", name], { search, cursor })),
     ];
   });
@@ -40,7 +47,9 @@ export async function libraryView(query, name) {
   async function compare() {
     const chosen = search && (await get(["libraries", name, "papers"], { search, limit: COMPARED_PAPERS }));
     if (chosen && (!chosen.total || chosen.next)) {
-      throw new Error(`A search must find from 1 to ${count(COMPARED_PAPERS, "paper")} to be compared. Change it, or clear it.`);
+      throw new Error(
+        `A search must find from 1 to ${count(COMPARED_PAPERS, "paper")} to be compared. Change it, or clear it.`,
+      );
     }
     const papers = chosen ? chosen.items.map((paper) => paper.name) : undefined;
     go(["jobs", (await start({ kind: "compare", library: name, papers, limit: COMPARED_CAPTURES })).id]);
@@ -59,11 +68,22 @@ export async function libraryView(query, name) {
     }),
     h(
       "div.bar",
-      h("input.search", { type: "search", value: search, maxlength: 200, placeholder: "Search by name, maker, date…", "aria-label": "Search", oninput }),
+      h("input.search", {
+        type: "search",
+        value: search,
+        maxlength: 200,
+        placeholder: "Search by name, maker, date…",
+        "aria-label": "Search",
+        oninput,
+      }),
       found,
     ),
     papers,
-    may("admin") && h("div.actions", destructive("Delete this library", question, () => remove(["libraries", name]).then(() => go(["libraries"])))),
+    may("admin") &&
+      h(
+        "div.actions",
+        destructive("Delete this library", question, () => remove(["libraries", name]).then(() => go(["libraries"]))),
+      ),
   ];
 }
 

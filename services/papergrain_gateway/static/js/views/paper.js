@@ -27,7 +27,13 @@ export function paperView() {
 }
 
 const task = (title, about, zone, option, sample) =>
-  h("section.card.task", { "aria-label": title }, h("h2", title), h("p.muted", about), h("div.stack", option, zone, h("div.actions", sample)));
+  h(
+    "section.card.task",
+    { "aria-label": title },
+    h("h2", title),
+    h("p.muted", about),
+    h("div.stack", option, zone, h("div.actions", sample)),
+  );
 
 function oneScan(prompt, kind, choice) {
   const begin = (scan) => run({ kind, [choice.name]: choice.value, ...scan });
@@ -40,7 +46,8 @@ function oneScan(prompt, kind, choice) {
 function rebuilding() {
   const method = select("method", SYNTHESIS);
   const { zone, sample } = oneScan("Drop a scan here", "split", method);
-  const about = "Describe a scan’s paper in 40 bytes. They give its green channel the colour back, and make new paper like it.";
+  const about =
+    "Describe a scan’s paper in 40 bytes. They give its green channel the colour back, and make new paper like it.";
   return task("Colorize and synthesize", about, zone, field("Method", method), sample);
 }
 
@@ -69,7 +76,8 @@ function training() {
     const name = found[0].path + (found.length > 1 ? ` and ${found.length - 1} more` : "");
     return train(found, ({ file, path }) => upload(file, path), name);
   };
-  const sample = () => train(SAMPLE_SEEDS, async (seed) => (await simulated("written-page", seed)).image, "Simulated pages");
+  const sample = () =>
+    train(SAMPLE_SEEDS, async (seed) => (await simulated("written-page", seed)).image, "Simulated pages");
   return task(
     "Train a model",
     "Teach colorization the papers and inks of your own collection, from some of its colour scans.",
@@ -90,8 +98,14 @@ async function models() {
     h(
       "div.actions",
       download("Model", `model-${id.slice(0, 8)}.json`, ["files", file.id]),
-      may("admin") && destructive("Delete", "Nothing can be colorized with this model afterwards.", () => remove(["models", id]).then(reload)),
+      may("admin") &&
+        destructive("Delete", "Nothing can be colorized with this model afterwards.", () =>
+          remove(["models", id]).then(reload),
+        ),
     ),
   ];
-  return items.length > 0 && card("Trained models", table(["Name", "Method", "Trained on", "Error", "Made", ""], items.map(row)));
+  return (
+    items.length > 0 &&
+    card("Trained models", table(["Name", "Method", "Trained on", "Error", "Made", ""], items.map(row)))
+  );
 }

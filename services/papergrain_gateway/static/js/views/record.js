@@ -19,7 +19,9 @@ export async function recordView(query, library, name) {
   const paper = await get(["libraries", library, "papers", name]);
   const [picture, details] = [h("div.stack"), card()];
   const thumbnails = paper.captures.map((capture) =>
-    button(h("img", { src: capture.thumbnail.url, alt: captureName(capture) }), () => choose(capture), { title: captureName(capture) }),
+    button(h("img", { src: capture.thumbnail.url, alt: captureName(capture) }), () => choose(capture), {
+      title: captureName(capture),
+    }),
   );
 
   function choose(capture) {
@@ -36,7 +38,8 @@ export async function recordView(query, library, name) {
   }
 
   show(paper.captures.find(({ id }) => id === query.capture) ?? paper.captures[0]);
-  const partly = paper.captures.length < paper.capture_count ? `, of which the first ${paper.captures.length} are shown` : "";
+  const partly =
+    paper.captures.length < paper.capture_count ? `, of which the first ${paper.captures.length} are shown` : "";
   return [
     heading(paper.name, {
       back: [library, link(["libraries", library])],
@@ -46,19 +49,28 @@ export async function recordView(query, library, name) {
     h(
       "div.split",
       h("section.card.stack", picture, h("div.thumbnails", { role: "group", "aria-label": "Captures" }, thumbnails)),
-      h("div.stack", card("Catalogue", catalogue(paper.metadata) || h("p.muted", "This paper has no catalogue data yet.")), details),
+      h(
+        "div.stack",
+        card("Catalogue", catalogue(paper.metadata) || h("p.muted", "This paper has no catalogue data yet.")),
+        details,
+      ),
     ),
-    may("admin") && h("div.actions", deletion("Delete this paper", library, ["papers", paper.name], paper.capture_count)),
+    may("admin") &&
+      h("div.actions", deletion("Delete this paper", library, ["papers", paper.name], paper.capture_count)),
   ];
 }
 
 /** A paper ends with its last capture, and so does a library. `rest` is the paper, if some of it stays. */
 function deletion(text, library, parts, captures, rest) {
-  return destructive(text, `${count(captures, "capture")} will leave “${library}”. The original files stay.`, async () => {
-    const last = (await get(["libraries", library])).captures <= captures;
-    await remove(["libraries", library, ...parts]);
-    go(last ? ["libraries"] : rest ? ["libraries", library, rest] : ["libraries", library]);
-  });
+  return destructive(
+    text,
+    `${count(captures, "capture")} will leave “${library}”. The original files stay.`,
+    async () => {
+      const last = (await get(["libraries", library])).captures <= captures;
+      await remove(["libraries", library, ...parts]);
+      go(last ? ["libraries"] : rest ? ["libraries", library, rest] : ["libraries", library]);
+    },
+  );
 }
 
 function captureDetails(paper, capture) {
@@ -83,21 +95,31 @@ function captureDetails(paper, capture) {
 }
 
 function correction(title, save, ...fields) {
-  const actions = h("div.actions", button("Cancel", () => shown.close()), h("button.primary", "Save"));
+  const actions = h(
+    "div.actions",
+    button("Cancel", () => shown.close()),
+    h("button.primary", "Save"),
+  );
   const shown = dialog(title, form({ class: "stack" }, save, fields, actions));
 }
 
 function correctCapture(capture) {
   const save = async (values) => {
     const cleared = Object.fromEntries(LABELS.map((name) => [name, null]));
-    const { library, paper, id } = await patch(["libraries", capture.library, "captures", capture.id], { ...cleared, ...values });
+    const { library, paper, id } = await patch(["libraries", capture.library, "captures", capture.id], {
+      ...cleared,
+      ...values,
+    });
     go(["libraries", library, paper], { capture: id });
   };
   correction(
     "Correct this capture",
     save,
     field("Paper", input("paper", capture.paper, { required: true }), "Another name moves the capture to that paper."),
-    h("div.row", LABELS.map((name) => field(label(name), input(name, capture[name])))),
+    h(
+      "div.row",
+      LABELS.map((name) => field(label(name), input(name, capture[name]))),
+    ),
   );
 }
 
@@ -122,7 +144,10 @@ function correctPaper(library, paper) {
       if (key.defaultValue && !metadata.has(key.defaultValue)) metadata.set(key.defaultValue, null);
       if (name && text.value.trim()) metadata.set(name, text.value.trim());
     }
-    const saved = await patch(["libraries", library, "papers", paper.name], { ...values, metadata: Object.fromEntries(metadata) });
+    const saved = await patch(["libraries", library, "papers", paper.name], {
+      ...values,
+      metadata: Object.fromEntries(metadata),
+    });
     go(["libraries", library, saved.name]);
   }
 
@@ -132,6 +157,9 @@ function correctPaper(library, paper) {
     save,
     field("Name", input("paper", paper.name, { required: true }), "The name of another paper merges the two."),
     h("div.field", h("span", "Catalogue data"), rows, h("small", "A field that is left empty is removed.")),
-    h("div.actions", button("Add a field", () => add().focus(), { class: "plain" })),
+    h(
+      "div.actions",
+      button("Add a field", () => add().focus(), { class: "plain" }),
+    ),
   );
 }

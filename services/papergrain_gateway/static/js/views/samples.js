@@ -32,36 +32,51 @@ export const sampleCapture = () => simulated("stipple-medium", 100, "simulated p
 
 async function addSamples() {
   const batch = await openBatch(SAMPLE_LIBRARY);
-  await attended("Making the sample library", () => go(["batches", batch.id]), async (show) => {
-    const total = Object.keys(PAPERS).length * CAPTURES;
-    for (const subject of Object.keys(PAPERS)) {
-      for (let seed = 0; seed < CAPTURES; seed++) {
-        await start({ kind: "simulate", subject, seed, name: `${subject}/${seed + 1}.png`, batch: batch.id, ...CAPTURE_SIZE });
+  await attended(
+    "Making the sample library",
+    () => go(["batches", batch.id]),
+    async (show) => {
+      const total = Object.keys(PAPERS).length * CAPTURES;
+      for (const subject of Object.keys(PAPERS)) {
+        for (let seed = 0; seed < CAPTURES; seed++) {
+          await start({
+            kind: "simulate",
+            subject,
+            seed,
+            name: `${subject}/${seed + 1}.png`,
+            batch: batch.id,
+            ...CAPTURE_SIZE,
+          });
+        }
       }
-    }
-    let [steps, enrolled] = [0, 0];
-    for await (const { kind, name, parameters, result } of ends(batch)) {
-      if (result && kind === "simulate") {
-        await start({
-          kind: "enroll",
-          image: result.files.image.id,
-          library: SAMPLE_LIBRARY,
-          paper: parameters.subject,
-          metadata: { surface: PAPERS[parameters.subject], origin: "Simulated" },
-          um_per_pixel: SAMPLE_UM_PER_PIXEL,
-          name,
-          batch: batch.id,
-        });
-      } else if (result) enrolled++;
-      show(++steps / (2 * total), kind === "simulate" ? `Simulated ${name}` : `Enrolled ${enrolled} of ${total} captures`);
-    }
-    go(enrolled === total ? ["libraries", SAMPLE_LIBRARY] : ["batches", batch.id]);
-  });
+      let [steps, enrolled] = [0, 0];
+      for await (const { kind, name, parameters, result } of ends(batch)) {
+        if (result && kind === "simulate") {
+          await start({
+            kind: "enroll",
+            image: result.files.image.id,
+            library: SAMPLE_LIBRARY,
+            paper: parameters.subject,
+            metadata: { surface: PAPERS[parameters.subject], origin: "Simulated" },
+            um_per_pixel: SAMPLE_UM_PER_PIXEL,
+            name,
+            batch: batch.id,
+          });
+        } else if (result) enrolled++;
+        show(
+          ++steps / (2 * total),
+          kind === "simulate" ? `Simulated ${name}` : `Enrolled ${enrolled} of ${total} captures`,
+        );
+      }
+      go(enrolled === total ? ["libraries", SAMPLE_LIBRARY] : ["batches", batch.id]);
+    },
+  );
 }
 
 export function noLibraries() {
   const about = "A library holds raking-light captures of papers that you know, and a print is identified against it.";
-  if (!may("submit")) return empty("There is no library yet", `${about} Ask someone whose key may submit to enrol one.`);
+  if (!may("submit"))
+    return empty("There is no library yet", `${about} Ask someone whose key may submit to enrol one.`);
   return empty(
     "There is no library yet",
     `${about} Enrol your own, or try things out on six simulated papers.`,

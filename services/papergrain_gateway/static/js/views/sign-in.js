@@ -12,7 +12,14 @@ export function signInView(refusal) {
     (values) => signIn({ key: values.key?.trim() }).then(reload),
     h("h1", "Sign in"),
     refusal ? failure(refusal) : stored() && note("info", "Your session has ended. Sign in to go on where you were."),
-    h("p", "Open the link that ", h("code", "papergrain up"), " printed, or get a new one from ", h("code", "papergrain login"), "."),
+    h(
+      "p",
+      "Open the link that ",
+      h("code", "papergrain up"),
+      " printed, or get a new one from ",
+      h("code", "papergrain login"),
+      ".",
+    ),
     field("Or enter an API key", key, "The key is not stored. This browser stays signed in for 12 hours."),
     h("div.actions", h("button.primary", "Sign in")),
   );
