@@ -86,7 +86,7 @@ def _over_white(samples: Samples, alpha: Samples | None) -> Samples:
 
 
 def _fractions(samples: Samples) -> Floats:
-    return samples / np.float32(np.iinfo(samples.dtype).max)
+    return np.divide(samples, np.iinfo(samples.dtype).max, dtype=np.float32)
 
 
 def _quantized(fractions: Samples, like: Samples) -> Samples:

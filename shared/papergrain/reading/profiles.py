@@ -49,7 +49,7 @@ def xyz_to_srgb() -> Floats:
 
 def flat(samples: Samples) -> Samples:
     """The one layout that the kernels are compiled for."""
-    values = np.require(samples, requirements="CA").reshape(-1)
+    values = np.require(samples, requirements=("C", "A")).reshape(-1)
     values.flags.writeable = False
     return values
 
@@ -79,7 +79,7 @@ def transform(profile: bytes | None, model: Model, bits: int) -> Transform | Non
 def _curve() -> Samples:
     levels = np.linspace(0, 1, 1024)
     linear = np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
-    return np.rint(65535 * linear).astype(np.uint16)
+    return np.asarray(np.rint(65535 * linear), np.uint16)
 
 
 def _xyz(profile: bytes, colours: Samples) -> Samples:
