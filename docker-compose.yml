@@ -122,6 +122,8 @@ services:
       MINIO_ROOT_PASSWORD: ${PAPERGRAIN_S3_SECRET_KEY:?run deploy/make-env}
       MINIO_BROWSER: "off"
       MINIO_UPDATE: "off"
+      # Fresh uploads are then read from the page cache; writes are still synced.
+      MINIO_API_ODIRECT: "off"
     volumes: ["minio:/data"]
     healthcheck:
       test: [CMD, curl, --fail, --silent, "http://127.0.0.1:9000/minio/health/cluster"]

@@ -19,6 +19,7 @@ spec:
             - {name: MINIO_ROOT_PASSWORD, valueFrom: {secretKeyRef: {name: papergrain, key: PAPERGRAIN_S3_SECRET_KEY}}}
             - {name: MINIO_BROWSER, value: "off"}
             - {name: MINIO_UPDATE, value: "off"}
+            - {name: MINIO_API_ODIRECT, value: "off"}
           ports: [{name: minio, containerPort: 9000}]
           readinessProbe:
             httpGet: {path: /minio/health/cluster, port: minio}

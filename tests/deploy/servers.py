@@ -90,8 +90,10 @@ class Servers(Processes):
     def minio(self):
         address = f"{self.host}:{free_port()}"
         environment = self._credentials("MINIO_ROOT_USER", "MINIO_ROOT_PASSWORD")
-        command = [program("minio"), "server", "--no-compat", "--certs-dir", "certs", "--address", address, "minio"]
-        self.start("minio", command, environment | {"MINIO_BROWSER": "off", "MINIO_UPDATE": "off"})
+        command = [program("minio"), "server", "--certs-dir", "certs", "--address", address, "minio"]
+        self.start(
+            "minio", command, environment | {"MINIO_BROWSER": "off", "MINIO_UPDATE": "off", "MINIO_API_ODIRECT": "off"}
+        )
         self.settings["s3_url"] = f"http{self._tls}://{address}"
 
     def seaweedfs(self):
@@ -107,9 +109,7 @@ class Servers(Processes):
         command = [installed("seaweedfs>=4,<5", "weed"), "server", "-s3", "-master.telemetry=false", *flags]
         for part in parts:
             self.callback(Path(f"/tmp/seaweedfs-{part}-grpc-{options[f'{part}.port.grpc']}.sock").unlink, True)
-        # A new master makes one volume at once, and holds up writes for 15 s before it makes a second.
-        environment = self._credentials("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY")
-        self.start("seaweedfs", command, environment | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"})
+        self.start("seaweedfs", command, self._credentials("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"))
         self.settings["s3_url"] = f"http://{self.host}:{options['s3.port']}"
 
     def gateway(self, name="gateway", **settings):

@@ -6,12 +6,13 @@ import random
 import secrets
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
 from papergrain_backend.errors import ChecksumError, NotFoundError, StoredDataError, TooLargeError, UnavailableError
-from papergrain_backend.files import KEPT, OUTPUTS, Files
-from papergrain_backend.store import CHUNK_BYTES, PART_BYTES, Record
+from papergrain_backend.files import HELD_BYTES, KEPT, OUTPUTS, Files
+from papergrain_backend.store import CHUNK_BYTES, Record
 from papergrain_cli.stack import HOST, free_port
 from tests.deploy.servers import Servers
 
@@ -32,22 +33,20 @@ def servers(request, tmp_path_factory):
 def store(servers):
     store = servers.backend().store
     servers.until_reached(store.prepare)
-    servers.until_reached(lambda: put(store, "first", b"1"))
+    # A new SeaweedFS takes one write, and holds up the next until it is 15 s old.
+    for key in ("first", "second"):
+        servers.until_reached(partial(store.put, key, b"1"))
     return store
 
 
 @pytest.fixture
 def files(store):
-    return Files(store, 2 * PART_BYTES)
+    return Files(store, 2 * HELD_BYTES)
 
 
 @pytest.fixture
 def folder():
     return f"{secrets.token_hex(8)}/"
-
-
-def put(store, key, data, *media_type):
-    store.put(key, io.BytesIO(data), len(data), *media_type)
 
 
 def keys(store, prefix):
@@ -58,10 +57,10 @@ def sha256(data):
     return hashlib.sha256(data).hexdigest()
 
 
-@pytest.mark.parametrize("size", [0, 1, 40, CHUNK_BYTES + 1, PART_BYTES, PART_BYTES + 1])
-def test_an_object_comes_back_as_it_was_put(store, folder, size):
+@pytest.mark.parametrize("size", [0, 1, 40, CHUNK_BYTES + 1, HELD_BYTES + 1])
+def test_an_object_comes_back_as_it_was_store.put(folder, size):
     data, key, announced = random.Random(size).randbytes(size), f"{folder}object", []
-    put(store, key, data, "image/tiff")
+    store.put(key, data, "image/tiff")
     assert sha256(store.get(key, announced.append)) == sha256(data)
     assert announced == [size]
     chunks = list(store.stream(key))
@@ -73,17 +72,25 @@ def test_an_object_comes_back_as_it_was_put(store, folder, size):
     assert all(abs(datetime.now(UTC) - found.modified) < timedelta(minutes=5) for found in (entry, listed))
 
 
+@pytest.mark.parametrize("size", [40, HELD_BYTES + 1])
+def test_bytes_that_differ_from_their_checksum_are_refused(store, folder, size):
+    store.put(key := f"{folder}object", b"sound")
+    with pytest.raises(UnavailableError, match="Mismatch"):
+        store.send(key, io.BytesIO(bytes(size)), size, sha256(b"other bytes"))
+    assert store.get(key) == b"sound"
+
+
 @pytest.mark.parametrize("media_type", ["text/csv", "application/json", "application/octet-stream"])
 def test_text_that_a_server_may_compress_keeps_its_size_and_type(store, folder, media_type):
     data, announced = b"paper,distance\n" * 100_000, []
-    put(store, f"{folder}table", data, media_type)
+    store.put(f"{folder}table", data, media_type)
     assert sha256(store.get(f"{folder}table", announced.append)) == sha256(data)
     entry = store.stat(f"{folder}table")
     assert (announced, entry.size, entry.media_type) == ([len(data)], len(data), media_type)
 
 
 def test_a_missing_key_is_not_found_and_deleting_it_is_no_fault(store, folder):
-    put(store, key := f"{folder}gone", b"1")
+    store.put(key := f"{folder}gone", b"1")
     store.delete(key)
     for missing in (key, f"{folder}never/there"):
         for call in (store.get, store.stat, lambda key: list(store.stream(key)), lambda key: store.read(key, Note)):
@@ -97,11 +104,11 @@ def test_putting_again_replaces_an_object_and_renews_its_time(servers, store, fo
     """Retention counts from the last time that a file was stored."""
 
     def renewed():
-        put(store, key, b"same")
+        store.put(key, b"same")
         return next(store.entries(folder)).modified > first and store.stat(key).modified > first
 
-    put(store, key := f"{folder}object", b"a longer first version")
-    put(store, key, b"same")
+    store.put(key := f"{folder}object", b"a longer first version")
+    store.put(key, b"same")
     assert store.get(key) == b"same"
     first = next(store.entries(folder)).modified
     servers.until(renewed)
@@ -110,7 +117,7 @@ def test_putting_again_replaces_an_object_and_renews_its_time(servers, store, fo
 def test_a_listing_holds_all_below_its_prefix_and_no_folders(store, folder):
     names = ["a/1", "a/b/2", "a/b/c/3", "ab/4", "a/Baryté 100% +&#?.json", "a/emptied/5"]
     for name in names:
-        put(store, folder + name, name.encode())
+        store.put(folder + name, name.encode())
     store.delete(folder + names.pop())
     assert {key: store.get(key) for key in keys(store, folder)} == {folder + name: name.encode() for name in names}
     assert sorted(keys(store, f"{folder}a/b/")) == [f"{folder}a/b/2", f"{folder}a/b/c/3"]
@@ -136,14 +143,14 @@ def test_a_record_deleted_during_a_listing_is_left_out(store, folder, monkeypatc
 
 @pytest.mark.parametrize("content", [b"", b'{"text": "cut', b'{"format": 2, "text": "later"}', b"\xff\xfe"])
 def test_a_damaged_or_later_record_is_named(store, folder, content):
-    put(store, f"{folder}record", content)
+    store.put(f"{folder}record", content)
     with pytest.raises(StoredDataError, match=f"{folder}record"):
         store.read(f"{folder}record", Note)
 
 
 def test_a_read_that_is_refused_or_left_half_done_spoils_no_later_one(store, folder):
-    put(store, f"{folder}large", bytes(3 * CHUNK_BYTES))
-    put(store, f"{folder}small", b"small")
+    store.put(f"{folder}large", bytes(3 * CHUNK_BYTES))
+    store.put(f"{folder}small", b"small")
     with pytest.raises(TooLargeError):
         store.get(f"{folder}large", Files(store, 10).check_size)
     assert store.get(f"{folder}small") == b"small"
@@ -171,12 +178,16 @@ def test_a_store_that_cannot_be_used_is_unavailable_and_not_empty(servers, fault
     for call in (store.get, lambda prefix: keys(store, prefix)):
         with pytest.raises(UnavailableError):
             call("first")
+    if fault != "bucket":  # SeaweedFS makes a bucket at its first write
+        with pytest.raises(UnavailableError):
+            store.put("first", b"2")
 
 
-@pytest.mark.parametrize("size", [0, 1000, PART_BYTES + 1000])
-def test_an_upload_is_kept_under_its_hash(files, size):
+@pytest.mark.parametrize("size", [0, 1000, HELD_BYTES + 1000])
+@pytest.mark.parametrize("announced", [True, False])
+def test_an_upload_is_kept_under_its_hash(files, size, announced):
     data = random.Random(size).randbytes(size)
-    file = files.receive([data[:7], data[7:]], sha256(data), size)
+    file = files.receive([data[:7], data[7:]], sha256(data), size if announced else None)
     assert (file.id, file.bytes) == (sha256(data), size)
     assert files.stat(file.id).key == KEPT + file.id
     assert sha256(files.get(file.id)) == sha256(b"".join(files.stream(files.stat(file.id)))) == file.id

@@ -5,6 +5,7 @@ import redis
 import trustme
 from kombu.exceptions import OperationalError
 
+from papergrain_backend.broker import celery_app
 from papergrain_backend.errors import UnavailableError
 from papergrain_cli.stack import HOST
 from papergrain_client import ApiError
@@ -53,7 +54,8 @@ def test_the_ledger_refuses_an_untrusted_certificate(distrustful):
 
 def test_celery_refuses_an_untrusted_certificate(distrustful):
     with (
-        distrustful.broker.app.connection_for_write() as connection,
+        celery_app(distrustful.settings) as app,
+        app.connection_for_read() as connection,
         pytest.raises(OperationalError, match="CERTIFICATE_VERIFY_FAILED"),
     ):
         connection.ensure_connection(max_retries=0)
