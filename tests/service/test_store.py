@@ -58,7 +58,7 @@ def sha256(data):
 
 
 @pytest.mark.parametrize("size", [0, 1, 40, CHUNK_BYTES + 1, HELD_BYTES + 1])
-def test_an_object_comes_back_as_it_was_store.put(folder, size):
+def test_an_object_comes_back_as_it_was_put(store, folder, size):
     data, key, announced = random.Random(size).randbytes(size), f"{folder}object", []
     store.put(key, data, "image/tiff")
     assert sha256(store.get(key, announced.append)) == sha256(data)
