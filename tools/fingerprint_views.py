@@ -142,3 +142,9 @@ def _mishandle(pixels: Pixels, random: Generator) -> Pixels:
         grey[(down - y) ** 2 + (across - x) ** 2 < between(random, 1, 16)] = random.uniform(0, 255)
     top, left = random.integers(1, random.choice([16, 112]), 2) if random.random() < 0.3 else (0, 0)
     return _save(grey[top:, left:], random.uniform(70, 160))
+
+
+def degraded(views: list[Pixels], random: Generator) -> list[Pixels]:
+    """The first view saved as JPEG, and the second underexposed, which coarsens its grey levels."""
+    first, second = (view.astype(np.float32) for view in views[:2])
+    return [_save(first, random.uniform(65, 92)), _save(second * random.uniform(0.45, 0.8), 100)]

@@ -146,11 +146,11 @@ def test_bad_options_are_refused(fibre, options, error):
 
 
 def test_the_shipped_projection_fits_the_statistics(fibre):
-    assert np.load(PROJECTION).shape == (len(statistics(fibre.astype(np.float32))[0]) + 1, FINE)
+    assert np.load(PROJECTION).shape == (2, len(statistics(fibre.astype(np.float32))[0]) + 1, FINE)
 
 
 def test_fitting_puts_first_what_tells_surfaces_apart():
     random = np.random.default_rng(0)
     figures = random.normal(size=(300, 6, 100))
     figures[..., 7] += 10 * random.normal(size=(300, 1))
-    assert np.abs(fit(figures)[:-1, 0]).argmax() == 7
+    assert np.abs(fit(figures)[0, :-1, 0]).argmax() == 7

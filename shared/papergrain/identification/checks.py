@@ -8,7 +8,7 @@ from ..arrays import Floats
 from .pyramid import blur, halve, middle
 
 MAX_BLUR = 2.1  # sharp stand-ins and simulated captures reach 1.8; a Gaussian of 3 pixels gives most of them more
-MAX_CLIPPING = 0.05
+MAX_CLIPPING = 0.1
 MIN_TEXTURE = 0.0005  # the smoothest flatbed scan of real paper that was measured has 0.0007
 
 _SIDE = 384

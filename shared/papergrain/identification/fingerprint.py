@@ -13,23 +13,27 @@ from numpy.typing import NDArray
 from ..arrays import Doubles, Floats, kernel
 from ..errors import TooSmallError
 from .pyramid import halve, relief
-from .statistics import measure
+from .statistics import FIGURES, measure
 
 Codes = NDArray[np.int16]
 """Fingerprints in units of 1 / `UNIT`. Sums of whole numbers are the same on every machine."""
 
 UNIT = 8192
-FINE = 96
+FINE = 128
 LENGTH = FINE + 64
 MIN_SIDE = 64
 COARSE_SIDE = 768
 """From this size on, a quarter of the capture is as large as the views that the projection was fitted on."""
 
 PROJECTION = Path(__file__).with_name("projection.npy")
-"""Written by tools/fit_fingerprint.py. A row for each statistic, and one for the offset."""
+"""Written by tools/fit_fingerprint.py: a matrix for all captures, and one that is added as far as they are faint.
+
+Each has a row for every statistic, and a last one for the offset.
+"""
 
 _OCTAVES = 4
 _COARSE_FROM = 2
+_FAINT = 0.0136  # energy in the second octave; scans of bare paper lie on both sides
 
 
 def fingerprint(grey: Floats) -> Floats:
@@ -40,7 +44,8 @@ def fingerprint(grey: Floats) -> Floats:
         )
     result, weights = np.zeros(LENGTH, np.float32), _projection()
     for part, figures in zip(np.split(result, [FINE]), statistics(grey), strict=False):
-        projected = (figures @ weights[:-1] + weights[-1])[: len(part)]
+        common, extra = np.append(figures, 1) @ weights[..., : len(part)]
+        projected = common + faintness(figures) * extra
         part[:] = np.rint(projected * (UNIT / np.linalg.norm(projected))) / UNIT
     return result
 
@@ -52,15 +57,13 @@ def statistics(grey: Floats) -> list[Doubles]:
         planes.append(halve(planes[-1]))
     octaves = [measure(plane) for plane in planes]
     # Patchiness more than an octave past the last would rest on a handful of pixels.
-    return [
-        np.concatenate(
-            [
-                np.append(local, patches[: _OCTAVES - i])
-                for i, (local, patches) in enumerate(octaves[start : start + _OCTAVES])
-            ]
-        )
-        for start in starts
-    ]
+    parts = [enumerate(octaves[start : start + _OCTAVES]) for start in starts]
+    return [np.hstack([np.append(local, patches[: _OCTAVES - i]) for i, (local, patches) in part]) for part in parts]
+
+
+def faintness(figures: Doubles) -> Doubles:
+    """From 0 to 1. JPEG and rounding reshape a relief of a few grey levels, so there other statistics must count."""
+    return np.asarray(1 / (1 + (np.exp(figures[..., FIGURES, None]) / _FAINT) ** 2.5))
 
 
 @cache

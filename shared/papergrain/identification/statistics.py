@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from ..arrays import Doubles, Floats, kernel
 from .pyramid import blur, halve, middle
 
+FIGURES = 92
+"""How many numbers `measure` gives in all. The first is the logarithm of the mean energy."""
+
 _SIDE = 384  # of the square that is measured; the time grows with its area
 _SHAPES = 10
 _PATCH_OCTAVES = 3
