@@ -73,7 +73,9 @@ def test_an_object_comes_back_as_it_was_put(store, folder, size):
 
 
 @pytest.mark.parametrize("size", [40, HELD_BYTES + 1])
-def test_bytes_that_differ_from_their_checksum_are_refused(store, folder, size):
+def test_bytes_that_differ_from_their_checksum_are_refused(request, servers, store, folder, size):
+    lax = "seaweedfs" in servers.started
+    request.applymarker(pytest.mark.xfail(lax, reason="SeaweedFS 4.18 does not check a PUT's SHA-256"))
     store.put(key := f"{folder}object", b"sound")
     with pytest.raises(UnavailableError, match="Mismatch"):
         store.send(key, io.BytesIO(bytes(size)), size, sha256(b"other bytes"))
