@@ -75,10 +75,10 @@ def test_orientation_is_applied_once(format, orientation):
         assert scan.dpi == ((600, 300) if orientation > 4 else (300, 600))
 
 
-def jp2_with(profile, pixels):
+def jp2_with(profile, pixels, more=b""):
     data = imagecodecs.jpeg2k_encode(pixels, codecformat="jp2")
     header, stated = data.index(b"jp2h") - 4, data.index(b"colr") - 4
-    box = struct.pack(">I4s3B", 11 + len(profile), b"colr", 2, 0, 0) + profile
+    box = struct.pack(">I4s3B", 11 + len(profile), b"colr", 2, 0, 0) + profile + more
     length = int.from_bytes(data[header : header + 4]) + len(box) - 15
     return data[:header] + length.to_bytes(4) + data[header + 4 : stated] + box + data[stated + 15 :]
 
@@ -129,6 +129,17 @@ def test_a_grey_profile_is_applied_and_one_for_another_model_is_not():
     linear = imagecodecs.cms_profile("gray", gamma=1.0)
     assert read(tiff(np.full((2, 2), 55, np.uint8), iccprofile=linear)).srgb()[0, 0].tolist() == [128] * 3
     assert np.array_equal(read(tiff(GREY, iccprofile=ADOBE)).luma(), GREY)
+
+
+def test_avif_may_name_its_primaries():
+    plain = pillow(PICTURE, "avif")
+    at = plain.index(b"colrnclx") + 8
+    p3 = profiles.with_primaries((0.68, 0.32, 0.265, 0.69, 0.15, 0.06))
+    expected = by_little_cms(read(plain).srgb(), p3)
+    assert error(expected, read(plain).srgb()).mean() > 2
+    assert error(read(plain[:at] + b"\0\x0c" + plain[at + 2 :]).srgb(), expected).max() <= 1
+    with pytest.raises(UnsupportedFileError, match="dynamic range"):
+        read(plain[: at + 2] + b"\0\x10" + plain[at + 4 :])
 
 
 def test_lab():
@@ -211,6 +222,8 @@ def test_a_region_decodes_only_its_tiles_and_each_once(monkeypatch):
 def test_resolution_is_kept_and_never_invented():
     assert [name for name, (data, *_) in FILES.items() if read(data).dpi] == []
     assert read(tiff(GREY, resolution=(100, 100), resolutionunit="centimeter")).dpi == (254, 254)
+    capture = struct.pack(">I4sI4s4H2b", 26, b"res ", 18, b"resc", 600, 254, 300, 254, 4, 4)
+    assert read(jp2_with(ADOBE, PICTURE, capture)).dpi == (300, 600)
     exif = PIL.Image.Exif()
     exif[274] = 1
     assert read(pillow(GREY, "jpeg", exif=exif)).dpi is None

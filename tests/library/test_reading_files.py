@@ -34,6 +34,10 @@ def pillow(pixels, format, **options):
     return file.getvalue()
 
 
+def _old_style(data):
+    return data.replace(struct.pack("<HHIH", 259, 3, 1, 7), struct.pack("<HHIH", 259, 3, 1, 6))
+
+
 def _files():
     """Each file's bytes, the picture it holds, and the mean error that its format may have."""
     planes, inks = np.moveaxis(WIDE, 2, 0), PIL.Image.frombytes("CMYK", GREY.shape[::-1], CMYK.tobytes())
@@ -66,6 +70,7 @@ def _files():
         "12-bit jpeg": imagecodecs.jpeg8_encode(WIDE >> 4, 95, bitspersample=12),
         "jpeg tiles": tiff(PICTURE, compression="jpeg", tile=(32, 32), subsampling=(1, 1)),
         "rgb jpeg strips": pillow(PICTURE, "tiff", compression="jpeg", quality=95, strip_size=5000),
+        "old-style jpeg": _old_style(tiff(PICTURE, compression="jpeg", rowsperstrip=len(PICTURE))),
         "webp": pillow(PICTURE, "webp", quality=95),
         "avif": pillow(PICTURE, "avif", quality=95),
         "10-bit avif": imagecodecs.avif_encode(WIDE >> 6, 95, bitspersample=10, speed=10),

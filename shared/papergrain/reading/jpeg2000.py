@@ -62,7 +62,8 @@ class Jpeg2000:
         if not self._source.peek(self._end - 16, 16).rstrip(b"\0").endswith(b"\xff\xd9"):
             raise cut_off()
         # OpenJPEG holds 32-bit samples, and records of each tile and code block.
-        size = self._channels * (10 * self._width * self._height + 10_000 * self._tiles) + 2 * self._source.size
+        a_channel = (8 if self._bits > 8 else 7) * self._width * self._height + 10_000 * self._tiles
+        size = self._channels * a_channel + 2 * self._source.size
         return page_info(self._width, self._height, 1, size)
 
     def open(self) -> Page:
@@ -77,9 +78,9 @@ class Jpeg2000:
             model = "grey"
         roles = {role for _, role, _ in struct.iter_unpack(">3H", self._boxes.get(b"cdef", b"")[2:])}
         alpha = self._channels > CHANNELS[model] and bool(roles & {1, 2} or not stated)
-        # Given the boxes, the codec would apply the profile itself, in its own way.
-        bare = profile and b"pclr" not in self._boxes
-        data = self._source.view(self._start, self._end - self._start) if bare else self._source.whole()
+        # Given the boxes, the codec would apply the profile itself, in its own way. A palette needs the boxes.
+        profile = None if b"pclr" in self._boxes else profile
+        data = self._source.view(self._start, self._end - self._start) if profile else self._source.whole()
         size = self._width, self._height
         return Page(
             *size,

@@ -102,6 +102,8 @@ class Tiff:
             raise _unsupported("signed, floating-point, mixed or 32-bit samples")
         if layout.compression not in segments.COMPRESSIONS or (layout.compression == JPEG and layout.bits != 8):
             raise _unsupported(f"compression {layout.compression} at {layout.bits} bits")
+        if layout.compression == JPEG and layout.channels // layout.planes not in (1, 3, 4):
+            raise _unsupported(f"JPEG of {layout.channels} channels")
         if layout.photometric == YCBCR and layout.channels == 1:
             model = "grey"
         if layout.channels < CHANNELS[model]:
