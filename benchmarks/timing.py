@@ -33,9 +33,9 @@ def show(rows: Iterable[Row]) -> None:
     """Print the rows as a Markdown table, each as soon as it is measured."""
     print("| Work | Time | Beside | Its time | Times as fast | Target |\n|---|---|---|---|---|---|")
     for row in rows:
-        peer = f"{_duration(row.peer_seconds)} | {row.peer_seconds / row.seconds:.2f}" if row.peer_seconds else " | "
-        print(f"| {row.work} | {_duration(row.seconds)} | {row.peer} | {peer} | {row.target} |", flush=True)
+        peer = f"{duration(row.peer_seconds)} | {row.peer_seconds / row.seconds:.2f}" if row.peer_seconds else " | "
+        print(f"| {row.work} | {duration(row.seconds)} | {row.peer} | {peer} | {row.target} |", flush=True)
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     return f"{seconds:.3g} s" if seconds >= 1 else f"{1000 * seconds:.3g} ms"

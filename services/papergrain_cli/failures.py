@@ -1,7 +1,8 @@
 """Which errors are the user's to mend, and the exit code of each."""
 
 import papergrain as pg
-from papergrain_backend.errors import OUTAGES, BadParameterError, ServiceError
+from papergrain_backend.errors import BadParameterError, ServiceError
+from papergrain_backend.outages import OUTAGES
 from papergrain_client import ApiError, NotConnectedError, PapergrainError
 from papergrain_client.catalogue import CatalogueError
 

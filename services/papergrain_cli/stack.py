@@ -72,7 +72,7 @@ class Stack:
             "MINIO_ROOT_PASSWORD": settings["PAPERGRAIN_S3_SECRET_KEY"],
             "MINIO_BROWSER": "off",
             "MINIO_UPDATE": "off",
-            "MINIO_API_ODIRECT": "off",  # a worker then reads a fresh upload from the page cache; writes are still synced
+            "MINIO_API_ODIRECT": "off",  # fresh uploads are then read from the page cache; writes are still synced
         }
         # --no-compat spares an MD5 of every upload; files are checked by their SHA-256.
         minio_options = ["--quiet", "--no-compat", "--certs-dir", "certs", "--address", f"{HOST}:{s3_url.port}"]

@@ -8,8 +8,9 @@ from gunicorn.http.errors import ParseException
 from pydantic import Field
 from werkzeug.exceptions import HTTPException
 
-from papergrain_backend.errors import OUTAGES, BadParameterError, ServiceError, TooLargeError, UnavailableError
+from papergrain_backend.errors import BadParameterError, ServiceError, TooLargeError, UnavailableError
 from papergrain_backend.kinds.fields import Model
+from papergrain_backend.outages import OUTAGES
 
 MEDIA_TYPE = "application/problem+json"
 

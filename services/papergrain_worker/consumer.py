@@ -12,8 +12,8 @@ from celery.worker import state
 
 from papergrain_backend import broker
 from papergrain_backend.backend import Backend
-from papergrain_backend.errors import OUTAGES
 from papergrain_backend.keeper import repeat
+from papergrain_backend.outages import OUTAGES
 from papergrain_backend.roster import Slot
 from papergrain_backend.settings import Settings
 

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from papergrain_backend.backend import Backend
-from papergrain_backend.errors import OUTAGES
 from papergrain_backend.ledger import Claim
+from papergrain_backend.outages import OUTAGES
 
 RETRY_SECONDS = 0.25
 

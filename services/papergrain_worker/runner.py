@@ -9,12 +9,13 @@ from functools import partial
 import papergrain as pg
 from papergrain.errors import TooLargeError
 from papergrain_backend.backend import Backend
-from papergrain_backend.errors import OUTAGES, ServiceError
+from papergrain_backend.errors import ServiceError
 from papergrain_backend.jobs import Failure, Job, derived_id
 from papergrain_backend.kinds import KINDS
 from papergrain_backend.lanes import lane
 from papergrain_backend.ledger import Claim, Submission
 from papergrain_backend.logs import current_job
+from papergrain_backend.outages import OUTAGES
 
 from .handlers import HANDLERS
 from .indexes import Indexes

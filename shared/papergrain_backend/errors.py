@@ -2,7 +2,6 @@
 
 from typing import Self
 
-import redis
 from pydantic import ValidationError
 
 
@@ -79,7 +78,3 @@ class StoredDataError(ServiceError):
     """A stored object is damaged, or was written by a later release."""
 
     code = "unreadable-record"
-
-
-OUTAGES = (UnavailableError, redis.ConnectionError, redis.TimeoutError, redis.OutOfMemoryError, redis.ReadOnlyError)
-"""Faults of Redis or the store. They pass, and are never the fault of a job."""

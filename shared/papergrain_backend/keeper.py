@@ -10,7 +10,7 @@ from redis.exceptions import LockError
 
 from . import retention
 from .backend import Backend
-from .errors import OUTAGES
+from .outages import OUTAGES
 
 log = logging.getLogger(__name__)
 
