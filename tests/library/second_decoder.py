@@ -184,7 +184,7 @@ def mark(pixels, i, key, depths, radius, dabs, curl, swell):
     centres = (width * bits(start, 0, 32) + 1j * height * bits(start, 32, 32)) / 2**32 + np.cumsum(moves) - moves
     xs, ys = (np.arange(floor(part.min() - r), part.max() + r, dtype=int) for part in (centres.real, centres.imag))
     distances = np.abs((xs + 1j * ys[:, None])[..., None] - centres)
-    s = np.maximum(1 - distances**2 / r**2, 0) ** 2 @ (0.6 + 0.8 * bits(z, 0, 8) / 255)
+    s = np.maximum(1 - distances**2 / r**2, 0) ** 2 @ (0.8 + 0.4 * bits(z, 0, 8) / 255)
     rows, columns = np.nonzero(s)
     place = ys[rows] % height, xs[columns] % width
     np.subtract.at(pixels, place, rounded((0.5 + 2 * even(49471, 45000) ** 3) * s[rows, columns, None] * depths))

@@ -1,5 +1,7 @@
 """Telling bare paper from ink, stamps and the scanner's border. Specks, fibres and mild stains are paper."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
@@ -15,6 +17,7 @@ IN_ONE_BLOCK = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))
 _CELL = 16
 _BROADEST_STROKE = (1, 5, 5, 1)  # in cells
 _VOTERS = 400
+_CENTRAL = 20  # the middle quarter of a picture then holds three quarters of the votes
 _ALIKE = np.array([0.1, 0.05, 0.05], np.float32)  # brightness and two tints, as shares of the paper's brightness
 _SAME_SHEET = np.array([0.17, 0.055, 0.07], np.float32)
 _RIM, _CORE = 1, 2
@@ -68,18 +71,20 @@ def _by_pixel(cells: Mask, blocks: Pixels) -> Mask:
 
 
 def _sheet(cells: Floats, spread: Floats, places: NDArray[np.float64]) -> tuple[Mask, Floats]:
-    """The cells that belong to the sheet, and its colour: the commonest near the picture's middle, if not black."""
+    """The cells that belong to the sheet, and its colour: the commonest near the picture's middle. Black counts little."""
     step = cells.size // 3 // _VOTERS | 1
     colours, spreads, places = cells.reshape(-1, 3)[::step], spread.ravel()[::step], places.reshape(-1, 2)[::step]
-    votes = np.exp(-12 * np.square(places - 0.5).sum(1)) * np.clip(colours[:, 0] / 120, 0.1, 1) ** 2
+    central = np.exp(-_CENTRAL * np.square(places.clip(0, 1) - 0.5).sum(1))
+    votes = central * np.clip(colours[:, 0] / _DARKEST_SCALE, 0.1, 1) ** 2 * np.where(spreads > 0, 1, 0.5)
     alike = (np.abs(colours[:, None] - colours) < _ALIKE * np.maximum(colours[:, None, :1], _DARKEST_SCALE)).all(2)
     members = alike[(alike @ votes).argmax()]
-    level = np.median(colours[members], axis=0)
-    usual = np.median(np.abs(colours[members] - level), axis=0)
+    quantile = partial(np.quantile, axis=0, weights=votes[members], method="inverted_cdf")
+    level = quantile(colours[members], 0.5)
+    usual = quantile(np.abs(colours[members] - level), 0.5)
     distance = np.abs(cells - level)
     sheet = (distance < np.maximum(_SAME_SHEET * max(level[0], _DARKEST_SCALE), 8 * usual)).all(3)
     # A scanner's lid may be as light as the paper, but it has no grain.
-    lid = (spread < 0.3 * np.quantile(spreads[members], 0.25)) & (distance > 3 + 6 * usual).any(3)
+    lid = (spread < 0.3 * quantile(spreads[members], 0.4)) & (distance > 3 + 6 * usual).any(3)
     sheet &= ~lid
     return sheet | (not sheet.any()), level
 

@@ -21,7 +21,8 @@ from papergrain.synthesis.layout import Values
 
 _ROUNDING = FROM_RGB.T @ FROM_RGB / 12  # the covariance that rounding to whole levels adds to the three planes
 _TINY = 1e-6
-_DEPTH_GAINS = (0.6, 1.2)
+_DEPTH_GAINS = (0.35, 1.4)
+_MARKED_SIDES = (128, 512)
 _LEAST_GRAIN = 0.25  # the share of any part of the spectrum that marks cannot take from the grain
 _BELOW_CELLS = 0.25  # the grain's variance in the crossover, against that in its broadest cells
 
@@ -60,14 +61,16 @@ class _Fit:
         self.store(**find_marks(self.paper))
         self._draw_marks()
         if self.marked.fourth > 0:
-            wanted = 0.9 * max(self.fine.fourth, (self.fine.fourth + self.total.fourth) / 2, 0)
+            wanted = 0.9 * max(self.fine.fourth, self.total.fourth, 0)
             gain = np.clip((wanted / self.marked.fourth) ** 0.25, *_DEPTH_GAINS)
             gain = min(gain, np.sqrt((1 - _LEAST_GRAIN) * self.fine.variance / self.marked.variance))
             self.store(speck_depth=gain * self["speck_depth"], fibre_depth=gain * self["fibre_depth"])
             self._draw_marks()
 
     def _draw_marks(self) -> None:
-        pixels = np.full((256, 256, 3), 255, np.uint8)
+        """Alone, and at about the described size, since a few marks do not average out."""
+        height, width = (int(np.clip(self[side], *_MARKED_SIDES)) for side in ("height", "width"))
+        pixels = np.full((height, width, 3), 255, np.uint8)
         for key, kind in enumerate(marks.kinds(self.values)):
             marks.draw(pixels, kind, np.ones(3), np.uint64(key))
         self.drawn = np.moveaxis(pixels, 2, 0).astype(np.float32, order="C")

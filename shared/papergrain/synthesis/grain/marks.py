@@ -14,7 +14,7 @@ _STEP = 0.75  # between dabs, in radii
 _DAB = _STEP * 15 / 16  # with dabs this deep, the middle of a straight chain has a depth of 1
 _U = np.uint64
 _PAD = 256  # no mark reaches half as far from its start
-_MEAN_SQUARE = 0.44  # of a mark's relative depth over the area that it covers, measured on drawn marks
+_MEAN_SQUARE = 0.43  # of a mark's relative depth over the area that it covers, measured on drawn marks
 
 
 class Marks(NamedTuple):
@@ -81,7 +81,7 @@ def _draw(
         x, y, angle, turn, first, last = x0 - left, y0 - top, 0.0, 0.0, _PAD, 0
         for dab in range(length):
             bits = np.int64(splitmix(key, (i << 8) + dab + 1))
-            weight, swerve = 0.6 + 0.8 * (bits & 0xFF) / 255, (bits >> 8 & 0xFFFF) / 2**15 - 1
+            weight, swerve = 0.8 + 0.4 * (bits & 0xFF) / 255, (bits >> 8 & 0xFFFF) / 2**15 - 1
             start, stop = int(x - reach) + 1, int(x + reach) + 1
             first, last = min(first, int(y - reach) + 1), max(last, int(y + reach) + 1)
             for row in range(int(y - reach) + 1, int(y + reach) + 1):

@@ -1,0 +1,93 @@
+"""Synthesis: python -m benchmarks.synthesis [PATCHES [PAGES MASKS]]
+
+Without a folder, speed. With a folder of bare patches, how like them both methods' pictures are. With written pages
+and their masks, which have the same names and are black on ink, how well the ink is left out.
+"""
+
+import io
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+from scipy import ndimage
+
+from benchmarks.timing import Row, best, show
+from papergrain.fidelity import assess, colour_error
+from papergrain.reading import read
+from papergrain.simulation.pages import page
+from papergrain.synthesis import METHODS, describe, explain, paper_mask, synthesize
+
+A4 = {"width": 2480, "height": 3508}
+SEEDS = 5
+CLEAR_OF_INK = 5  # pixels
+
+
+def rows() -> Iterator[Row]:
+    scan, file = page(1, width=A4["width"], height=A4["height"]), io.BytesIO()
+    PIL.Image.fromarray(scan).save(file, "jpeg", quality=85)
+    decoding = best(lambda: PIL.Image.open(file).load())
+    for method in METHODS:
+        descriptor, held = describe(scan, method), method == "grain"
+        seconds = best(partial(synthesize, descriptor))
+        yield Row(
+            f"Synthesize A4 at 300 dpi by {method}",
+            seconds,
+            "Pillow, decoding a JPEG of that size",
+            decoding,
+            "0.5 times as fast" * held,
+        )
+        seconds = best(partial(synthesize, descriptor, width=256, height=256, tile=True), 50)
+        yield Row(f"Synthesize a 256-pixel tile by {method}", seconds, target="About 1 ms" * held)
+        yield Row(f"Describe a 256-pixel patch by {method}", best(partial(describe, scan[:256, :256], method)))
+        yield Row(f"Describe a written A4 page by {method}", best(partial(describe, scan, method)))
+    yield Row(
+        "Synthesize 100 megapixels by grain", best(partial(synthesize, describe(scan), width=10**4, height=10**4), 2)
+    )
+    yield Row("Describe 104 megapixels by grain", best(partial(describe, np.tile(scan, (3, 4, 1))), 2))
+
+
+def likeness(folder: Path) -> None:
+    patches = [read(path).srgb() for path in sorted(folder.iterdir()) if path.is_file()]
+    print(
+        f"| {len(patches)} patches | Spectrum error, median | 90th percentile | Palette error | Measures that differ | Paired error |"
+    )
+    print("|---" * 6 + "|")
+    for method in METHODS:
+        descriptors = [describe(patch, method) for patch in patches]
+        for seed in range(SEEDS if method == "grain" else 1):
+            report = assess(patches, (synthesize(descriptor, seed=seed) for descriptor in descriptors))
+            spectrum = np.quantile([pair.spectrum_error or 0 for pair in report.pairs], [0.5, 0.9])
+            print(
+                f"| {method}, seed {seed} | {spectrum[0]:.2f} dB | {spectrum[1]:.2f} dB | {report.palette_error:.3f} "
+                f"| {report.significant_measures} | {report.paired_error:.3f} |",
+                flush=True,
+            )
+
+
+def masking(pages: Path, masks: Path) -> None:
+    found = []
+    for path in sorted(masks.iterdir()):
+        scan, ink = read(pages / path.name).srgb(), read(path).srgb()[..., 1] < 128
+        paper, mask = ~ndimage.maximum_filter(ink, 2 * CLEAR_OF_INK + 1), paper_mask(scan)
+        means = [scan[paper].mean(0), *(explain(describe(scan, method)).mean for method in METHODS)]
+        true, *described = np.rint(means).astype(np.uint8)[:, None, None]
+        found.append([100 * mask[ink].mean(), 100 * mask[paper].mean(), *map(partial(colour_error, true), described)])
+    titles = ["Ink taken for paper, %", "Paper kept, %", *(f"Colour error of the mean, {m}" for m in METHODS)]
+    print(f"\n| {len(found)} written pages | Least | Median | Most |\n|---|---|---|---|")
+    for title, figures in zip(titles, np.quantile(found, [0, 0.5, 1], axis=0).T, strict=True):
+        print(f"| {title} |", " | ".join(f"{figure:.2f}" for figure in figures), "|")
+
+
+if __name__ == "__main__":
+    folders = [Path(name) for name in sys.argv[1:]]
+    if len(folders) not in (0, 1, 3):
+        sys.exit(__doc__)
+    if not folders:
+        show(rows())
+    else:
+        likeness(folders[0])
+    if folders[1:]:
+        masking(*folders[1:])
