@@ -90,6 +90,14 @@ def test_a_paper_with_one_capture_borrows_the_spread_of_others(references, query
     assert (found.matches[0].paper, found.verdict) == ("stipple-medium", "match")
 
 
+def test_a_ribbed_paper_is_matched_in_each_direction_that_it_was_enrolled_in(references, unknown):
+    *turned, query = (pg.features(capture("ribbed-medium", i, width=800, height=800, light=90)) for i in (4, 5, 6))
+    assert collect(references).match(query).verdict != "match"
+    collection = collect(references + [("ribbed-medium", features) for features in turned])
+    for found in map(collection.match, (query, pg.features(unknown["ribbed-medium"]))):
+        assert (found.matches[0].paper, found.verdict) == ("ribbed-medium", "match")
+
+
 def test_two_names_for_one_paper_are_uncertain(references, query):
     twin = [("twin", features) for _, features in references[12:15]]
     assert collect(references + twin).match(query).verdict == "uncertain"

@@ -31,8 +31,11 @@ def affinity_picture(distances: ArrayLike, labels: Sequence[str] | None = None) 
     if not matrix.size:
         raise BadParameterError("There is nothing to draw. Give at least one capture.")
     # A few odd papers lie far from all others, and would leave the rest black.
-    white = float(np.quantile(matrix[:: 1 + len(matrix) // 500], 0.75)) or float(matrix.max()) or 1.0
-    grey = np.array([np.rint(255 * np.clip(row / white, 0, 1)).astype(np.uint8) for row in matrix])
+    low, white = np.quantile(matrix[:: 1 + len(matrix) // 500], [0.25, 0.75]).tolist()
+    white = white or float(matrix.max()) or 1.0
+    # Chi-squared distances span orders of magnitude. A root lifts the lower quartile towards mid-grey.
+    power = max(0.4, np.log(0.5) / np.log(low / white)) if 0 < low < white / 2 else 1
+    grey = np.array([np.rint(255 * np.clip(row / white, 0, 1) ** power).astype(np.uint8) for row in matrix])
     if labels is None:
         cell = max(1, _BARE_SIDE // len(grey))
         return grey.repeat(cell, axis=0).repeat(cell, axis=1)
@@ -41,7 +44,7 @@ def affinity_picture(distances: ArrayLike, labels: Sequence[str] | None = None) 
     axes = figure.add_subplot()
     shown = axes.imshow(grey, cmap="gray", vmin=0, vmax=255, interpolation_stage="data")
     bar = figure.colorbar(shown, shrink=0.6, label="Distance", extend="max")
-    bar.set_ticks([0, 127.5, 255], labels=["0", f"{white / 2:.2g}", f"{white:.2g}"])
+    bar.set_ticks([0, 127.5, 255], labels=["0", f"{white * 0.5 ** (1 / power):.2g}", f"{white:.2g}"])
     names, sizes = zip(*((_printable(name), len(list(run))) for name, run in groupby(labels)), strict=True)
     middles = np.cumsum(sizes) - (np.array(sizes) + 1) / 2
     _, named = np.unique(middles * _MOST_NAMES // len(grey), return_index=True)
