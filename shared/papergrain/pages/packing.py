@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import PIL.Image
 
 from papergrain import synthesis
 from papergrain.arrays import Pixels
 from papergrain.errors import BadParameterError
 from papergrain.pages import container, grain, panels, pencil
 from papergrain.pages.cells import CELL
-from papergrain.pages.filters import strips
 from papergrain.pages.measures import IDENTICAL, Fidelity, Original
 from papergrain.pages.sheet import Sheet
 from papergrain.reading import Image, as_scan
@@ -34,6 +34,7 @@ QUALITIES = tuple(_GRADES)
 _FOR_PICTURES = 12  # steps of quality; a picture has no synthetic grain to hide the codec's smoothing
 _FOR_PHOTOGRAPH, _BEST_LOSSY = 82, 96
 _NO_GRAIN = 1e-3  # levels
+_RENDERED_COLOURS = 1024
 _SMALLEST_SIDE = 2 * CELL
 _LONGEST_SIDE = 16383 * CELL  # WebP's limit, for the map of strengths
 
@@ -71,7 +72,7 @@ def pack_checked(image: Image, quality: str = "standard") -> Packed:
     original = Original(scan.srgb())
     coding = _lossy(original, _GRADES[quality])
     # A page that was never paper may be smaller kept exactly.
-    if not coding or (not coding.laid and original.gauge.wanted[0] < _NO_GRAIN):
+    if not coding or (original.gauge.wanted[0] < _NO_GRAIN and _few_colours(original.pixels, _RENDERED_COLOURS)):
         exact = panels.encode_page(original.pixels, panels.EXACT)
         if not coding or sum(map(len, exact)) < sum(map(len, coding.panels)):
             coding = _Coding(exact, None, IDENTICAL)
@@ -99,7 +100,7 @@ def _lossy(original: Original, grade: _Grade) -> _Coding | None:
     """The first coding that is within the limits, if there is one and the page is not better kept exactly."""
     pixels = original.pixels
     height, width, _ = pixels.shape
-    if min(height, width) < _SMALLEST_SIDE or max(height, width) > _LONGEST_SIDE or _bilevel(pixels):
+    if min(height, width) < _SMALLEST_SIDE or max(height, width) > _LONGEST_SIDE or _few_colours(pixels, 2):
         return None
     sheet = Sheet(pixels)
     fitter, quality = None, _FOR_PHOTOGRAPH
@@ -132,14 +133,5 @@ def _shortfalls(quality: int, fidelity: Fidelity, limits: Fidelity) -> Iterator[
         yield max(panels.GRAINY - quality, 0) + 10  # only the real grain can help
 
 
-def _bilevel(pixels: Pixels) -> bool:
-    """Whether the page has at most two colours."""
-    colours: set[int] = set()
-    for strip in strips(len(pixels), 0):
-        red, green, blue = np.moveaxis(pixels[strip.own], -1, 0).astype(np.uint32)
-        codes = red << 16 | green << 8 | blue
-        least, most = int(codes.min()), int(codes.max())
-        colours |= {least, most}
-        if len(colours) > 2 or ((codes != least) & (codes != most)).any():
-            return False
-    return True
+def _few_colours(pixels: Pixels, most: int) -> bool:
+    return PIL.Image.fromarray(pixels).getcolors(most) is not None

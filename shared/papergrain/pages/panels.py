@@ -22,9 +22,9 @@ EXACT = 100
 """The quality that loses nothing."""
 
 # Plain squared error gave ink its PSNR in 18% fewer bytes than the default tuning. Delta-q mode 6 quantizes calm
-# blocks more finely than those with ink, which is what keeps faint pencil. Quantization matrices saved 1 to 13%
-# on five crops.
-_SMOOTH = {"tune": "psnr", "enable-cdef": "1", "enable-qm": "1", "deltaq-mode": "6", "deltaq-strength": "50"}
+# blocks more finely than those with ink, which is what keeps faint pencil. Quantization matrices stay off:
+# they saved 1 to 13% on five crops, but broke up hairlines.
+_SMOOTH = {"tune": "psnr", "enable-cdef": "1", "deltaq-mode": "6", "deltaq-strength": "50"}
 # Clipped white paper passes for a screenshot, whose tools took 40% longer for no gain.
 _SCANNED = {"enable-palette": "0", "enable-intrabc": "0"}
 
