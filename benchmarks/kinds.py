@@ -92,7 +92,7 @@ def over_http(installation: Installation, case: Case) -> float:
 
     def work() -> None:
         file = client.upload(path)
-        inputs = dict.fromkeys(kind.parameters.inputs(), [file]) if kind.many else {kind.main_input: file}
+        inputs = {field: [file] for field in kind.parameters.inputs()} if kind.many else {kind.main_input: file}
         for output in client.run(kind.name, **inputs, **case[2])["files"].values():
             client.download(output)
 

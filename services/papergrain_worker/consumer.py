@@ -34,6 +34,7 @@ class Pulse:
 
     def turn(self) -> None:
         self._turned = time.monotonic()
+        self._runner.rest()
 
     def beat(self) -> None:
         settings, lease, moment = self._backend.settings, self._runner.lease, time.monotonic()

@@ -14,6 +14,7 @@ from celery.exceptions import SecurityWarning
 from threadpoolctl import threadpool_limits
 
 from papergrain_backend import keeper, logs
+from papergrain_backend.allocator import keep_freed_memory
 from papergrain_backend.backend import Backend
 from papergrain_backend.lanes import PACES, lane
 from papergrain_backend.settings import WorkerSettings
@@ -44,6 +45,7 @@ def work(settings: WorkerSettings, queues: Sequence[str], concurrency: int) -> N
     warnings.simplefilter("ignore", SecurityWarning)  # about root, and no message is ever unpickled
     warm_up(queues)
     threadpool_limits(1)
+    keep_freed_memory()
     gc.freeze()  # or each child's collector would copy the parent's pages
     processes, name = plan(queues, concurrency), f"{socket.gethostname()}-{os.getpid()}"
     memory, cells = Memory(settings.worker_memory or usable_bytes(), len(processes)), list(processes)

@@ -21,9 +21,10 @@ from .handlers import HANDLERS
 from .indexes import Indexes
 from .lease import AbandonedError, Lease, patiently
 from .memory import Memory
-from .work import NotShortError, SeveralPagesError, Work, page_name
+from .work import Book, NotShortError, SeveralPagesError, Work, page_name
 
 OUTAGE_PAUSE_SECONDS = 0.5
+BOOK_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ Ending = tuple[str, Callable[[], bool]]
 class Runner:
     def __init__(self, backend: Backend, memory: Memory, cell: int, *, short: bool) -> None:
         self._backend, self._memory, self._cell, self._short = backend, memory, cell, short
-        self._indexes = Indexes(backend)
+        self._indexes, self._book, self._ended = Indexes(backend), Book(), time.monotonic()
         self.lease: Lease | None = None
 
     def take(self, lane_name: str) -> None:
@@ -51,19 +52,29 @@ class Runner:
                 outcome, extra={"fields": {"kind": claim.job.kind, "attempt": claim.job.attempts, "seconds": seconds}}
             )
         finally:
-            self.lease = None
-            self._memory.free(self._cell)
+            self.lease, self._ended = None, time.monotonic()
+            if not self._memory.reserve(self._cell, len(self._book.data), short=self._short):
+                self._book.close()
             current_job.reset(context)
         if outcome == "postponed":
             time.sleep(OUTAGE_PAUSE_SECONDS)
         elif outcome in ("moved", "expanded"):
             patiently(self._backend.broker.replace_lost)
 
+    def rest(self) -> None:
+        """Call between jobs. Lets go of a multi-page file whose pages have stopped coming."""
+        if time.monotonic() - self._ended > BOOK_SECONDS:
+            self._book.close()
+            self._memory.free(self._cell)
+
     def _attempt(self, claim: Claim, lease: Lease) -> Ending:
         job, ledger = claim.job, self._backend.ledger
         kind, (handler, bytes_a_pixel) = KINDS[job.kind], HANDLERS[job.kind]
         reserve = partial(self._memory.reserve, self._cell, short=self._short)
-        work = Work(job, self._backend, self._indexes, lease, self._short, reserve, self._memory.largest, bytes_a_pixel)
+        if self._book.id != job.parameters.get("image"):
+            self._book.close()
+        held = self._indexes, self._book
+        work = Work(job, self._backend, *held, lease, self._short, reserve, self._memory.largest, bytes_a_pixel)
         work.subject = None if kind.many else job.name
         try:
             return "succeeded", partial(ledger.succeed, claim, handler(work, kind.parameters(**job.parameters)))

@@ -4,6 +4,7 @@ import random
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import papergrain as pg
 from papergrain.arrays import Pixels
@@ -31,10 +32,23 @@ class NotShortError(Exception):
 
 
 @dataclass
+class Book:
+    """A multi-page file, held from one page's job to the next, which would otherwise each fetch all of it."""
+
+    id: str | None = None
+    data: bytes = b""
+    pages: int = 0
+
+    def close(self) -> None:
+        self.id, self.data, self.pages = None, b"", 0
+
+
+@dataclass
 class Work:
     job: Job
     backend: Backend
     indexes: Indexes
+    book: Book
     lease: Lease
     short: bool
     reserve: Callable[[int], bool]
@@ -60,7 +74,7 @@ class Work:
                 self.require_long_lane()
             self._wait_for(size)
 
-        return self.backend.files.get(file_id, admit)
+        return self.book.data if self.book.id == file_id else self.backend.files.get(file_id, admit)
 
     def descriptor(self, given: str) -> bytes:
         return self.file(given) if len(given) == 64 else bytes.fromhex(given)
@@ -74,20 +88,21 @@ class Work:
         """The chosen page, or else all with their numbers. The only page of a file has no number."""
         self.subject = name
         data = self.file(file_id)
-        found = pg.survey(data, name=name)
-        self.page_count = len(found)
-        if alone and page is None and len(found) > 1:
-            raise SeveralPagesError(len(found))
-        for number in [page] if page or len(found) == 1 else range(1, len(found) + 1):
+        self.page_count = self.book.pages if self.book.id == file_id else len(pg.survey(data, name=name))
+        if alone and page is None and self.page_count > 1:
+            raise SeveralPagesError(self.page_count)
+        for number in [page] if page or self.page_count == 1 else range(1, self.page_count + 1):
             self.subject = page_name(name, number) if number != page else name
-            limit = self.backend.settings.max_pixels
-            scan = pg.read(data, number, name=self.subject, max_pixels=limit)
-            need = self._need(scan.width, scan.height, len(data) + found[(number or 1) - 1].peak_bytes)
+            read = partial(pg.read, page=number, name=self.subject, max_pixels=self.backend.settings.max_pixels)
+            scan = read(data)
+            need = self._need(scan.width, scan.height, len(data) + scan.peak_bytes)
             if not self.reserve(need):
                 del scan, data  # wait empty-handed, or two jobs could each hold what the other waits for
+                self.book.close()
                 self._wait_for(need)
-                data = self.backend.files.get(file_id)
-                scan = pg.read(data, number, name=self.subject, max_pixels=limit)
+                scan = read(data := self.backend.files.get(file_id))
+            if alone and self.page_count > 1:
+                self.book.id, self.book.data, self.book.pages = file_id, data, self.page_count
             yield number, scan
 
     def save_picture(

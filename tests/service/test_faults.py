@@ -11,7 +11,7 @@ from benchmarks.installation import Installation, answers, eventually
 from papergrain_backend.broker import tickets
 from papergrain_backend.kinds import KINDS
 from papergrain_backend.ledger import Submission
-from tests.service.samples import capture, paper
+from tests.service.samples import capture, pages, paper
 
 LEASE = 3
 
@@ -113,6 +113,16 @@ def test_a_job_whose_message_is_lost_still_runs(installation, client):
         ledger.submit(job)
         assert redis.delete(job.lane) == 1
     assert client.wait("1" * 32, 60)["status"] == "succeeded"
+
+
+def test_a_book_is_fetched_once_for_all_its_pages(installation, client):
+    book = pages(*range(100))
+    process = installation.child("minio")
+    client.upload(book)
+    before = process.io_counters().write_chars
+    batch = client.run("features", image=book, method="area-scale")["batch"]
+    assert client.get("batches", batch, wait=60)["counts"]["succeeded"] == 100
+    assert process.io_counters().write_chars - before < 10 * len(book)
 
 
 def test_too_many_pixels_are_refused(client):

@@ -39,4 +39,4 @@ _PARTS = {
 def warm_up(queues: Sequence[str]) -> None:
     """Compile all that the queues need, so that no job pays for it."""
     for part in dict.fromkeys(["reading", *(part for queue in queues for part in _PARTS[queue])]):
-        getattr(import_module(f"papergrain.{part}"), "warm_up", int)()
+        import_module(f"papergrain.{part}").warm_up()

@@ -45,7 +45,7 @@ def pack(work: Work, given: takes.Pack) -> gives.Packed:
     return gives.Packed(
         **vars(packed),
         files={"page": work.backend.files.save(packed.data, BYTES)},
-        version=1,
+        version=pages.VERSION,
         width=scan.width,
         height=scan.height,
         bytes=len(packed.data),
