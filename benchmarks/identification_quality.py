@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 import papergrain as pg
 from papergrain.arrays import Pixels
-from papergrain.identification import VERSIONS
+from papergrain.identification import VERSIONS, Identification
 from papergrain.simulation.captures import PAPERS, capture
 
 SPLITS = 40
@@ -64,6 +64,12 @@ MISHAPS: dict[str, Callable[[Pixels, Generator], Pixels]] = {
 }
 
 
+def _outcome(found: Identification, paper: str) -> tuple[bool, bool, bool]:
+    """Whether it is the right match, a wrong one, or `no_match`."""
+    matched, right = found.verdict == "match", found.matches[0].paper == paper
+    return matched and right, matched and not right, found.verdict == "no_match"
+
+
 def verdicts(features: list[pg.Features], labels: list[str], method: str) -> list[float]:
     """With half the papers enrolled from half their captures, the shares of `match` and `no_match`, in percent.
 
@@ -79,17 +85,9 @@ def verdicts(features: list[pg.Features], labels: list[str], method: str) -> lis
         for row in enrolled:
             collection.add(features[row], labels[row])
         for row in set(range(len(labels))) - enrolled:
-            found = collection.match(features[row], method=method)
-            matched, right, refused = (
-                found.verdict == "match",
-                found.matches[0].paper == labels[row],
-                found.verdict == "no_match",
-            )
-            if labels[row] in known:
-                present.append((matched and right, matched and not right, refused))
-            else:
-                absent.append((matched, refused))
-    return [*100 * np.mean(absent, axis=0), *100 * np.mean(present, axis=0)]
+            outcome = _outcome(collection.match(features[row], method=method), labels[row])
+            (present if labels[row] in known else absent).append(outcome)
+    return [*100 * np.mean(absent, axis=0)[1:], *100 * np.mean(present, axis=0)]
 
 
 def score(greys: list[Pixels], labels: list[str]) -> Iterator[tuple[str, ArrayLike]]:
@@ -104,13 +102,16 @@ def score(greys: list[Pixels], labels: list[str]) -> Iterator[tuple[str, ArrayLi
         yield f"{method}: grouped pairs' precision, recall", [100 * same[joined].mean(), 100 * joined[same].mean()]
     again = [pg.features(recompressed(grey, random)) for grey in greys]
     yield "All recompressed: P@1, MRR, MAP", pg.retrieval(pg.distances(again), labels) or ()
+    collection = pg.Collection()
+    for one, label in zip(features[::2], labels[::2], strict=True):
+        collection.add(one, label)
     for name, mishap in MISHAPS.items():
-        distances = pg.distances([pg.features(mishap(grey, random)) for grey in greys] + features)
-        distances = distances[: len(greys), len(greys) :]
-        own = np.mean(papers[distances.argmin(axis=1)] == papers)
+        spoiled = [pg.features(mishap(grey, random)) for grey in greys]
+        distances = pg.distances(spoiled + features)[: len(greys), len(greys) :]
         np.fill_diagonal(distances, np.inf)
-        others = np.mean(papers[distances.argmin(axis=1)] == papers)
-        yield f"{name}: P@1 with the original enrolled, and without", [100 * own, 100 * others]
+        first = np.mean(papers[distances.argmin(axis=1)] == papers)
+        outcomes = [_outcome(collection.match(spoiled[row]), labels[row]) for row in range(1, len(greys), 2)]
+        yield f"{name}: P@1; with half enrolled right, wrong, no_match", 100 * np.r_[first, np.mean(outcomes, axis=0)]
 
 
 def _sets(folders: list[Path]) -> Iterator[tuple[str, list[Pixels], list[str]]]:

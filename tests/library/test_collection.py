@@ -59,7 +59,7 @@ def test_every_simulated_paper_is_matched_from_three_captures(references, unknow
 def test_an_absent_paper_gets_no_match(references, unknown, paper):
     found = collect(one for one in references if one[0] != paper).match(pg.features(unknown[paper]))
     assert found.verdict == "no_match"
-    assert found.matches[0].distance > found.grounds.no_match_above >= found.grounds.match_below
+    assert found.matches[0].distance > found.grounds.no_match_above > found.grounds.match_below
 
 
 @pytest.mark.parametrize("paper", PAPERS)

@@ -15,6 +15,7 @@ MIN_CAPTURES = 6
 """Captures that share their paper with another. Fewer tell too little of how a paper varies."""
 
 _LEAD = 0.9  # of the rival's distance
+_DOUBT = 1.2  # a narrow miss is never taken for another paper
 _TRUST = 5  # captures, at which a paper's own spread counts as much as that of the papers around it
 
 
@@ -96,7 +97,7 @@ def judge(around: Neighbourhood, grounds: Grounds, rule: Rule, slack: float) -> 
     distance, *others = np.minimum.reduceat(around.to_query ** (1 / rule.power), starts)
     rival, spread = min(others), spreads[0] * slack
     match_below = min(limit * np.sqrt(spread * rival), _LEAD * rival)
-    no_match_above = max(rule.far * spread, match_below)
+    no_match_above = max(rule.far * spread, _DOUBT * match_below)
     verdict: Verdict = "uncertain"
     if distance < match_below:
         verdict, reason = "match", "The capture is about as near to this paper as the paper's own, and no other is."
