@@ -20,6 +20,7 @@ class App:
         self.tab.on(
             "console", lambda message: message.type in ("error", "warning") and self.errors.append(message.text)
         )
+        self.tab.on("filechooser", lambda _: None)  # listening starts too late if it waits for the key press
         self.tab.on("pageerror", lambda error: self.errors.append(error.stack))
 
     def sign_in(self, key=None):
@@ -28,7 +29,11 @@ class App:
         return self
 
     def open(self, path):
+        """When this returns, the view before is gone."""
+        before = self.tab.query_selector("main > *")
         self.tab.goto(f"{self.installation.url}/#/{path}")
+        if before:
+            before.wait_for_element_state("hidden")
 
     def button(self, name):
         return self.tab.get_by_role("button", name=name, exact=isinstance(name, str))

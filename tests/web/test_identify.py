@@ -87,7 +87,7 @@ def test_a_page_and_a_region_are_chosen_by_keyboard(app, library):
 
 
 def test_a_file_that_is_no_image_says_so(app, library):
-    app.open("identify")
+    app.open(f"identify?library={library}")
     app.drop("Drop a capture", "notes.tif", b"These are notes.")
     expect(app.tab.get_by_role("alert")).to_contain_text("notes.tif")
     app.button("Choose another").click()
