@@ -52,7 +52,8 @@ def rows() -> Iterator[Row]:
 def likeness(folder: Path) -> None:
     patches = [read(path).srgb() for path in sorted(folder.iterdir()) if path.is_file()]
     print(
-        f"| {len(patches)} patches | Spectrum error, median | 90th percentile | Palette error | Measures that differ | Paired error |"
+        f"| {len(patches)} patches | Spectrum error, median | 90th percentile | Palette error, median "
+        "| Measures that differ, of 39 | Paired error |"
     )
     print("|---" * 6 + "|")
     for method in METHODS:

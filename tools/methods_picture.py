@@ -1,4 +1,4 @@
-"""Draw docs/pictures/methods.png, both methods beside simulated paper: python -m tools.methods_picture"""
+"""Draw docs/images/methods.png, both methods beside simulated paper: python -m tools.methods_picture"""
 
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from papergrain.colorization import colorize, split
 from papergrain.simulation.pages import page
 from papergrain.synthesis import synthesize
 
-PICTURE = Path(__file__).parents[1] / "docs" / "pictures" / "methods.png"
+PICTURE = Path(__file__).parents[1] / "docs" / "images" / "methods.png"
 SIDE, GAP, HEADING, DPI = 200, 8, 26, 100
 PAGES = ((100, False), (103, False), (104, True))  # the shipped models were trained on lower seeds
 TITLES = (
@@ -35,7 +35,6 @@ def main() -> None:
             figure.figimage(panel[SIDE : 2 * SIDE, SIDE : 2 * SIDE], left, bottom, origin="upper")
     for column, title in enumerate(TITLES):
         figure.text(GAP + column * (SIDE + GAP), height - HEADING + GAP, title, transform=None)
-    PICTURE.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(PICTURE, metadata={"Software": None}, pil_kwargs={"optimize": True})
 
 

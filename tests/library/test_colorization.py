@@ -52,6 +52,13 @@ def test_green_comes_back_exactly(method, written):
     np.testing.assert_array_equal(colorize(green, descriptor)[..., 1], green)
 
 
+def test_green_comes_back_from_a_page_whose_edges_only_colour_tells_apart():
+    image = paper(CREAM, height=1100, width=1100) * np.linspace(0.96, 1, 1100)[:, None, None]
+    image[:275] = image[:275] * (1, 0.97, 0.7)
+    green, descriptor = split(np.rint(image).astype(np.uint8))
+    np.testing.assert_array_equal(colorize(green, descriptor)[..., 1], green)
+
+
 @pytest.mark.parametrize(("method", "limit"), [("grain", 0.6), ("classic", 5)])
 @pytest.mark.parametrize("colour", [CREAM, BROWN])
 def test_the_shipped_models_restore_paper(method, limit, colour):

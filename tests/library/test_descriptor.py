@@ -63,9 +63,9 @@ def test_the_random_bits_are_splitmix64():
 
 
 @pytest.mark.parametrize(("width", "height"), SIZES)
-@pytest.mark.parametrize("make", [random_grain, random_grain, random_classic], ids=["grain", "again", "classic"])
-def test_a_second_decoder_agrees(make, width, height, request):
-    rng = np.random.default_rng(list(request.node.name.encode()))
+@pytest.mark.parametrize(("make", "draw"), [(random_grain, 0), (random_grain, 1), (random_classic, 2)])
+def test_a_second_decoder_agrees(make, draw, width, height):
+    rng = np.random.default_rng([draw, width, height])
     descriptor, seed = make(rng), int(rng.integers(2**63))
     ours = synthesize(descriptor, width=width, height=height, seed=seed)
     differences = np.abs(ours.astype(int) - second_decoder.decode(descriptor, width, height, seed))

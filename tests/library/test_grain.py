@@ -65,9 +65,11 @@ def test_laid_lines_keep_their_spacing_and_direction(period, degrees):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_plain_grain_gets_no_lines_and_no_fibres(seed):
-    values = fitted(paper(3 * noise(seed) + 2 * noise(seed + 9, blur=10)))
+    image = paper(3 * noise(seed) + 2 * noise(seed + 9, blur=10))
+    values = fitted(image)
     assert values["laid"] == values["fibre_cover"] == 0
-    assert values["speck_cover"] * values["speck_depth"] ** 2 < 0.03 * values["grain"] ** 2
+    specks, _ = grain.marks.kinds(grain.unpack(describe(image)))
+    assert specks.variance() < 0.02 * values["grain"] ** 2
 
 
 @pytest.mark.parametrize(("kind", "other", "shape"), [("speck", "fibre", (2, 3)), ("fibre", "speck", (1, 18))])

@@ -10,7 +10,10 @@ from papergrain.synthesis import Explanation, describe, explain
 _STRIP_PIXELS = 1 << 22
 _COUNTED_PIXELS = 1 << 18
 _SAME_LEVEL = 0.5
-_SAME_IN_DEVIATIONS = 0.25  # green alone cannot find quite the same bare paper as the colour scan did
+# Green alone cannot find quite the same bare paper as the colour scan did, least of all on a page with browned edges.
+# Of 47 written pages, the worst was 0.9 deviations off.
+_SAME_IN_DEVIATIONS, _SAME_ON_A_PAGE = 0.25, 1.25
+_PAGE_PIXELS = 1 << 18
 
 
 def split(image: Image, method: str = "grain") -> tuple[Pixels, bytes]:
@@ -38,7 +41,8 @@ def levelled(green: Pixels, paper: Explanation) -> Pixels:
     Another's is multiplied by one gain, as a change of the paper's reflectance would do, so black ink stays black.
     """
     same_size = green.shape == (paper.height, paper.width)
-    tolerance = _SAME_LEVEL + (_SAME_IN_DEVIATIONS * _deviation(paper) if same_size else 0)
+    deviations = _SAME_ON_A_PAGE if green.size > _PAGE_PIXELS else _SAME_IN_DEVIATIONS
+    tolerance = _SAME_LEVEL + (deviations * _deviation(paper) if same_size else 0)
     if same_size and _plainly_own(green, paper, tolerance):
         return green
     level = explain(describe(green)).mean[1]

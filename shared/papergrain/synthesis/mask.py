@@ -71,7 +71,7 @@ def _by_pixel(cells: Mask, blocks: Pixels) -> Mask:
 
 
 def _sheet(cells: Floats, spread: Floats, places: NDArray[np.float64]) -> tuple[Mask, Floats]:
-    """The cells that belong to the sheet, and its colour: the commonest near the picture's middle. Black counts little."""
+    """The sheet's cells, and its colour: the commonest near the picture's middle. Black and flat count for less."""
     step = cells.size // 3 // _VOTERS | 1
     colours, spreads, places = cells.reshape(-1, 3)[::step], spread.ravel()[::step], places.reshape(-1, 2)[::step]
     central = np.exp(-_CENTRAL * np.square(places.clip(0, 1) - 0.5).sum(1))
