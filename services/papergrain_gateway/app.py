@@ -39,6 +39,7 @@ def create_app(settings: GatewaySettings) -> Flask:
     base = Context(backend, Access(backend, settings), Waiting(backend.redis), NOBODY)
 
     app = Flask(__package__)
+    app.extensions["waiting"] = base.waiting
     app.json.sort_keys = False  # type: ignore[attr-defined]
     app.url_map.merge_slashes = False
     app.url_map.converters.update(id=_Id, sha=_Sha256)

@@ -1,9 +1,13 @@
 """Serving the app with gunicorn and gevent, so that hundreds of waiting polls cost a process next to nothing."""
 
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
+import gevent
 from gunicorn.app.base import BaseApplication
+from gunicorn.workers.ggevent import GeventWorker
 
 from papergrain_backend import logs
 from papergrain_backend.allocator import keep_freed_memory
@@ -12,6 +16,32 @@ from papergrain_backend.settings import GatewaySettings
 from .app import create_app
 
 DRAIN_SECONDS = 10
+
+
+class Worker(GeventWorker):  # type: ignore[misc]
+    """On SIGTERM it answers long polls and closes idle connections, where gunicorn would wait for both."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._idle: set[Any] = set()
+
+    @contextmanager
+    def timeout_ctx(self) -> Iterator[None]:
+        """gunicorn waits for a connection's next request in here."""
+        self._idle.add(connection := gevent.getcurrent())
+        try:
+            with gevent.Timeout(self.cfg.keepalive if self.alive else 0, False):
+                yield
+        finally:
+            self._idle.discard(connection)
+
+    def handle_exit(self, *arguments: Any) -> None:
+        super().handle_exit(*arguments)
+        gevent.spawn(self._let_go)  # a signal handler must not switch greenlets
+
+    def _let_go(self) -> None:
+        gevent.killall(list(self._idle), block=False)
+        self.wsgi.extensions["waiting"].end()
 
 
 def serve(settings: GatewaySettings, host: str, port: int, processes: int) -> None:
@@ -24,7 +54,7 @@ def serve(settings: GatewaySettings, host: str, port: int, processes: int) -> No
             options = {
                 "bind": f"[{host}]:{port}" if ":" in host else f"{host}:{port}",
                 "workers": processes,
-                "worker_class": "gevent",
+                "worker_class": Worker,
                 "worker_connections": 4000,
                 "keepalive": 75,
                 "graceful_timeout": DRAIN_SECONDS,

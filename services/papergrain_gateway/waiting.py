@@ -16,7 +16,7 @@ _State = TypeVar("_State")
 
 class Waiting:
     def __init__(self, redis: Redis) -> None:
-        self._redis = redis
+        self._redis, self._open = redis, True
         self._events: dict[str, set[threading.Event]] = {}
         repeat(0.5, self._listen)
 
@@ -25,7 +25,7 @@ class Waiting:
         deadline, event = time.monotonic() + seconds, threading.Event()
         self._events.setdefault(subject, set()).add(event)
         try:
-            while not done(state := read()) and (left := deadline - time.monotonic()) > 0:
+            while not done(state := read()) and self._open and (left := deadline - time.monotonic()) > 0:
                 event.wait(min(left, RECHECK_SECONDS))
                 event.clear()
             return state
@@ -33,6 +33,11 @@ class Waiting:
             self._events[subject].discard(event)
             if not self._events[subject]:
                 del self._events[subject]
+
+    def end(self) -> None:
+        """Answer every wait now, and later ones at once."""
+        self._open = False
+        self._wake_all()
 
     def _listen(self) -> None:
         with self._redis.pubsub() as subscription:
@@ -43,8 +48,11 @@ class Waiting:
                 elif message["type"] == "message":
                     self._wake(message["data"].decode())
                 elif message["type"] == "subscribe":
-                    for subject in list(self._events):
-                        self._wake(subject)
+                    self._wake_all()
+
+    def _wake_all(self) -> None:
+        for subject in list(self._events):
+            self._wake(subject)
 
     def _wake(self, subject: str) -> None:
         for event in list(self._events.get(subject, ())):

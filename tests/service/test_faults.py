@@ -147,6 +147,17 @@ def test_sigterm_drains_a_worker(installation, client):
     assert client.wait(behind, 60)["status"] == "succeeded"
 
 
+def test_a_gateway_that_stops_answers_its_long_polls(installation, client):
+    job = long_job(client)
+    with ThreadPoolExecutor(1) as pool:
+        poll = pool.submit(installation.request, "GET", f"/v1/jobs/{job}?wait=60")
+        runner_of(client, job)
+        time.sleep(0.5)
+        installation.child("gateway").terminate()
+        assert poll.result().json()["status"] == "running"
+    assert client.post("jobs", job, "cancel")["attempts"] == 1
+
+
 def test_libraries_models_and_keys_come_back_when_redis_is_wiped(installation, client):
     for seed, grain in enumerate(["fine", "wide"] * 2):
         client.run("enroll", image=capture(seed, grain), library="lasting", paper=grain, um_per_pixel=6.5)
