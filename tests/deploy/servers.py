@@ -10,7 +10,7 @@ import psutil
 
 from benchmarks.installation import PAPERGRAIN, START_SECONDS, answers, eventually
 from papergrain_backend.backend import Backend
-from papergrain_backend.errors import OUTAGES
+from papergrain_backend.outages import OUTAGES
 from papergrain_backend.settings import Settings
 from papergrain_cli.programs import installed, program
 from papergrain_cli.stack import HOST, free_port
