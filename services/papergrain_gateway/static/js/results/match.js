@@ -12,6 +12,10 @@ import { linkedZoom } from "../ui/zoom.js";
 import { areaCurves } from "./curves.js";
 
 const PICTURED = 5;
+const ADVICE = {
+  uncertain: "Compare the pictures, and try a capture of another spot.",
+  no_match: "If you expected a match, check that the scale and the light are those of the library.",
+};
 
 const paperLink = ({ paper, capture }) =>
   h("a", { href: link(["libraries", capture.library, paper], { capture: capture.id }) }, paper);
@@ -30,7 +34,7 @@ export function matchResult(job) {
       button("Print the report", printWhenLoaded, { class: "primary" }),
     ],
     content: [
-      verdict(result),
+      verdict(result, job.parameters),
       warnings(result.warnings),
       surfaces(job),
       h("div.columns", card("Area-scale curves", areaCurves(result.scales, curves)), card("Ranking", ranking(result))),
@@ -44,18 +48,19 @@ async function printWhenLoaded() {
   print();
 }
 
-function verdict({ verdict, matches: [first], grounds, library }) {
+function verdict({ verdict, matches: [first], grounds, library }, { maker, year_from, year_to }) {
+  const narrowed = (maker ?? year_from ?? year_to ?? null) !== null;
   const words = {
     match: () => ["The surface matches ", paperLink(first)],
     uncertain: () =>
       first ? ["The nearest paper is ", paperLink(first), ", but this is no sure match"] : "No paper was compared",
-    no_match: () => `No paper in “${library.name}” matches this surface`,
+    no_match: () => `No paper ${narrowed ? "that was searched" : `in “${library.name}”`} matches this surface`,
   };
   return h(
     `section.verdict.${verdict}`,
     h("span.kicker", VERDICTS[verdict]),
     h("h2", words[verdict]()),
-    h("p", sentence(grounds.reason)),
+    h("p", sentence(grounds.reason), " ", ADVICE[verdict]),
   );
 }
 
@@ -81,7 +86,7 @@ function surfaces(job) {
           h("span.tight.muted", { title: "Distance" }, distance(match.distance)),
         ),
         catalogue(match.metadata),
-        match.capture.warnings.map(({ message }) => h("small.doubt", message)),
+        match.capture.warnings.map(({ message }) => h("small.doubt", sentence(message))),
       ),
     );
   const title = usual ? "The nearest papers, at one scale" : "The nearest papers, pixel for pixel";
@@ -105,8 +110,8 @@ function ranking({ matches, grounds }) {
     h("div.ranking", table(["#Rank", "Paper", "", "#Distance"], matches.map(row))),
     h("p.muted", "The smaller the distance, the more alike the surfaces."),
     facts([
-      ["A match lies below", known(grounds.match_below)],
-      ["No match lies above", known(grounds.no_match_above)],
+      ["Counts as a match below", known(grounds.match_below)],
+      ["Ruled out above", known(grounds.no_match_above)],
       ["Usual within one paper", known(grounds.same_paper_distance)],
       ["Usual between papers", known(grounds.other_paper_distance)],
     ]),

@@ -43,9 +43,10 @@ export function plainResult(job) {
   const files = Object.entries(result.files);
   const pictures = files
     .filter(([, file]) => file.media_type.startsWith("image/"))
-    .map(([role, file]) => [label(role), { image: file.id }]);
+    .map(([role, file]) => [label(role), { image: file.id, url: file.url }]);
   if (!pictures.length && parameters.image) pictures.push(["Input", parameters]);
   const picture = ([title, source]) => {
+    if (job.kind === "assess") return card(title, h("img.plot", { src: source.url, alt: title }));
     const zoom = linkedZoom({ opening: "fit" });
     return card(
       null,

@@ -106,7 +106,7 @@ function comparison(job, model) {
         () => ({ ...parameters, name }),
         (both) => [
           histogram("Original", both, both[0].original_histograms),
-          h("small", "This histogram is shaded in all three. A difference below about 2.3 ΔE is not noticed."),
+          h("small", "This histogram is shaded in all three. A difference below about 2.3\u00a0ΔE is not noticed."),
           reduced &&
             h(
               "small.doubt",

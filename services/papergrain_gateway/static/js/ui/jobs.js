@@ -25,7 +25,7 @@ function outcome({ kind, result, error, status, progress }) {
   if (!result) return "";
   if (result.jobs) return count(result.jobs.length, "page");
   const said = OUTCOMES[kind]?.(result) ?? (result.width && `${result.width} × ${result.height} pixels`);
-  return [said, kind === "enroll" && result.warnings.map(({ message }) => h("small.doubt", message))];
+  return [said, kind === "enroll" && result.warnings.map(({ message }) => h("small.doubt", sentence(message)))];
 }
 
 export function jobAction(job, then) {

@@ -11,7 +11,7 @@ export const empty = (title, text, ...actions) =>
 
 export const note = (tone, ...content) => h(`div.note.${tone}`, { role: tone === "bad" && "alert" }, content);
 
-export const warnings = (notes) => notes.map(({ message }) => note("warn", message));
+export const warnings = (notes) => notes.map(({ message }) => note("warn", sentence(message)));
 
 /** A note that counts some lines, and opens to show them. */
 export function listing(tone, text, lines) {

@@ -46,7 +46,10 @@ export const label = (name) => name[0].toUpperCase() + name.slice(1).replaceAll(
 
 /** A message of the API as a sentence. One that opens with a file's name keeps its spelling. */
 export const sentence = (text) =>
-  text.replace(/^[a-z](?=[a-z']*:? )/, (first) => first.toUpperCase()).replace(/[^.?…]$/, "$&.");
+  text
+    .replace(/^[a-z](?=[a-z']*:? )/, (first) => first.toUpperCase())
+    .replace(/(?<=[Gg]ive )um_per_pixel/, "the micrometres a pixel")
+    .replace(/[^.?…]$/, "$&.");
 
 export const region = ([x, y, width, height]) => `${width} × ${height} pixels at ${x}, ${y}`;
 
