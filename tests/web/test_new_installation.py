@@ -46,7 +46,7 @@ def test_the_sample_data_serves_the_app_and_a_page_on_another_origin(installatio
     app.link("Identify a print").click()
     app.button("Try a simulated print").click()
     app.button("Identify").click()
-    expect(app.tab.locator(".verdict h2")).to_contain_text("stipple-medium")
+    expect(app.tab.locator(".verdict h2")).to_have_text("The surface matches stipple-medium")
 
     tab = visit(installation).tab
     tab.goto(frontend)
