@@ -145,6 +145,8 @@ def _mishandle(pixels: Pixels, random: Generator) -> Pixels:
 
 
 def degraded(views: list[Pixels], random: Generator) -> list[Pixels]:
-    """The first view saved as JPEG, and the second underexposed, which coarsens its grey levels."""
+    """The first view saved as JPEG, and the second in dim, uneven light, which coarsens its grey levels."""
     first, second = (view.astype(np.float32) for view in views[:2])
-    return [_save(first, random.uniform(65, 92)), _save(second * random.uniform(0.45, 0.8), 100)]
+    down, across = (np.linspace(-1, 1, side, dtype=np.float32) ** random.integers(1, 3) for side in second.shape)
+    light = random.uniform(0.45, 0.8) * (1 - random.uniform(0, 0.2) * np.add.outer(down, across))
+    return [_save(first, random.uniform(65, 92)), _save(second * light.clip(max=1), 100)]

@@ -17,8 +17,8 @@ SEEDS = range(100, 160)
 
 # These three were chosen while watching benchmarks/identification_quality.py on the stand-in sets.
 RIDGE = 5e-4
-DEGRADING = 0.06
-"""The weight of what JPEG and underexposure do to a view, beside how views differ."""
+DEGRADING = np.array([[0.25], [0.8]])
+"""The factors on what JPEG and dim light do to a view, beside how views differ."""
 EMPHASIS = 0.1
 """The power of its separation by which each direction is weighted."""
 
@@ -36,7 +36,7 @@ def fit(figures: Doubles) -> Doubles:
     scaled = (figures - mean) / spread
     views, copies = np.split(np.concatenate([scaled, scaled * faintness(figures)], axis=-1), [VIEWS], axis=1)
     centres, count = views.mean(axis=1), views.shape[-1]
-    within = _scatter(views - centres[:, None]) + DEGRADING * _scatter(copies - views[:, : copies.shape[1]])
+    within = _scatter(views - centres[:, None]) + _scatter(DEGRADING * (copies - views[:, : len(DEGRADING)]))
     separations, directions = linalg.eigh(
         np.cov(centres.T), within + RIDGE * np.eye(count), subset_by_index=(count - FINE, count - 1)
     )

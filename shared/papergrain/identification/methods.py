@@ -15,7 +15,7 @@ from .verdicts import Rule
 
 Method = Literal["area-scale", "fingerprint"]
 
-VERSIONS: dict[Method, int] = {"area-scale": 1, "fingerprint": 3}
+VERSIONS: dict[Method, int] = {"area-scale": 1, "fingerprint": 4}
 """Raised whenever a method's numbers change, so that stored features are computed again."""
 
 
