@@ -153,6 +153,7 @@ def grain(v, width, height, keys):
     kinds, lift = [], 0
     for kind, key, curl, swell in (("speck", keys[3], 1.5, 1), ("fibre", keys[4], 0.28, 0.4)):
         radius, depth = v[f"{kind}_width"] / 2, 45 / 64 * v[f"{kind}_depth"]
+        depth *= -1 if kind == "fibre" and v["fibre_light"] else 1
         dabs = 2 if kind == "speck" else rounded(v["fibre_length"] / (0.75 * radius))
         number = rounded(v[f"{kind}_cover"] * width * height / (1.5 * dabs * radius**2))
         lift += number * dabs * depth * pi * radius**2 * (1 + swell**2 / 12) / (3 * width * height)

@@ -72,11 +72,14 @@ def test_plain_grain_gets_no_lines_and_no_fibres(seed):
     assert specks.variance() < 0.02 * values["grain"] ** 2
 
 
-@pytest.mark.parametrize(("kind", "other", "shape"), [("speck", "fibre", (2, 3)), ("fibre", "speck", (1, 18))])
-def test_marks_keep_their_kind_and_their_weight(kind, other, shape):
+@pytest.mark.parametrize(
+    ("kind", "other", "shape", "depth"),
+    [("speck", "fibre", (2, 3), 45), ("fibre", "speck", (1, 18), 45), ("fibre", "speck", (18, 1), -30)],
+)
+def test_marks_keep_their_kind_and_their_weight(kind, other, shape, depth):
     marks = np.zeros((256, 256))
     marks[20::45, 20::45] = 1
-    original = paper(2 * noise() - 45 * ndimage.gaussian_filter(ndimage.maximum_filter(marks, shape), 0.7))
+    original = paper(2 * noise() - depth * ndimage.gaussian_filter(ndimage.maximum_filter(marks, shape), 0.7))
     values = fitted(original)
     assert values[f"{kind}_cover"] > 5 * values[f"{other}_cover"]
     before, after = (image[..., 1].ravel() for image in (original, synthesize(describe(original))))

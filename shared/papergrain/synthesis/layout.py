@@ -49,6 +49,16 @@ class Quantity:
         """The nearest code, held within the field's range."""
         return min(max(round((value - self.low) / self.step), 0), (1 << self.bits) - 1)
 
+    def words(self, code: int, index: int) -> str:
+        return self.meaning.format(self.value(code), self.parts[index])
+
+
+class Switch(Quantity):
+    """`meaning` has the words for each code, parted by bars."""
+
+    def words(self, code: int, index: int) -> str:
+        return self.meaning.split("|")[code]
+
 
 class Angle(Quantity):
     """A direction, which comes round again after the last code."""
@@ -100,7 +110,7 @@ class Layout:
                 end - q.bits,
                 q.bits,
                 code,
-                q.meaning.format(q.value(code), q.parts[index]),
+                q.words(code, index),
             )
             for (q, index), end, code in zip(self._slots, self._ends, self._codes(descriptor), strict=True)
         )

@@ -20,13 +20,14 @@ _VOTERS = 400
 _CENTRAL = 20  # the middle quarter of a picture then holds three quarters of the votes
 _ALIKE = np.array([0.1, 0.05, 0.05], np.float32)  # brightness and two tints, as shares of the paper's brightness
 _SAME_SHEET = np.array([0.17, 0.055, 0.07], np.float32)
-_RIM, _CORE = 1, 2
+_RIM, _CORE, _SURE = 1, 2, 3
 _DARKEST_SCALE = 80  # shares of a darker paper's brightness would be lost in its noise
 
 # These were set against the ink masks of the DIBCO contests, and bare patches; see benchmarks/synthesis.py.
-_LEAST_DEVIATIONS = np.array([[2.8], [5.0]])  # for a rim and for a core
-_LEAST_SHARES = np.array([[0.03, 0.035, 0.045], [0.11, 0.07, 0.09]])
+_LEAST_DEVIATIONS = np.array([[2.8], [5.0], [9.5]])  # for each grade
+_LEAST_SHARES = np.array([[0.03, 0.035, 0.045], [0.11, 0.07, 0.09], [0.21, 0.12, 0.16]])
 _STROKE, _DOT = 110, 4  # pixels of core
+_LEAST_SURE, _LEAST_FAINT = 40, 2000  # with fewer pixels of both, the marks are stains or show through from the back
 _WRITTEN = 0.012  # the share of core from which a picture counts as written on
 _MARGIN = 3
 
@@ -91,12 +92,13 @@ def _sheet(cells: Floats, spread: Floats, places: NDArray[np.float64]) -> tuple[
 
 def _ink(grades: Pixels, on_sheet: Mask) -> Mask:
     """Marks with enough of a core, and a margin around them. Amid writing, even a dot is taken for ink."""
+    core = (grades >= _CORE) & on_sheet
+    if np.count_nonzero(core) < _LEAST_FAINT and np.count_nonzero(grades == _SURE) < _LEAST_SURE:
+        return np.zeros(grades.shape, bool)
     labels, count = ndimage.label(grades, IN_ONE_BLOCK)
-    cores = np.bincount(labels[(grades == _CORE) & on_sheet], minlength=count + 1)
+    cores = np.bincount(labels[core], minlength=count + 1)
     written = cores.sum() > _WRITTEN * np.count_nonzero(on_sheet)
     inked = cores >= (_DOT if written else _STROKE)
-    if not inked.any():
-        return np.zeros(grades.shape, bool)
     side = 2 * _MARGIN + 1
     return np.asarray(ndimage.maximum_filter(inked[labels], (1, side, side)))
 
@@ -155,10 +157,10 @@ def _offsets(blocks: Pixels, ground: Floats) -> Floats:
 
 @kernel()
 def _graded(offsets: Floats, middle: Floats, limits: Floats) -> Pixels:
-    """0 for paper, _RIM for what may be the edge of a stroke, and _CORE for what is surely not paper."""
+    """0 for paper, _RIM for what may be the edge of a stroke, _CORE for its middle, and _SURE for no stain."""
     dark, red, blue = offsets[0].ravel(), offsets[1].ravel(), offsets[2].ravel()
     grades = np.zeros(len(dark), np.uint8)
-    for grade in (_RIM, _CORE):
+    for grade in (_RIM, _CORE, _SURE):
         darkest, reddest, bluest = limits[grade - 1]
         for n in range(len(dark)):
             off = (abs(red[n] - middle[1]) > reddest) | (abs(blue[n] - middle[2]) > bluest)

@@ -64,6 +64,9 @@ class _Fit:
             wanted = 0.9 * max(self.fine.fourth, self.total.fourth, 0)
             gain = np.clip((wanted / self.marked.fourth) ** 0.25, *_DEPTH_GAINS)
             gain = min(gain, np.sqrt((1 - _LEAST_GRAIN) * self.fine.variance / self.marked.variance))
+            if self.marked.third < 0:  # nor may they lean the paper further than light grain could lean it back
+                most = min(self.fine.third, self.total.third, 0) - 0.3 * self.fine.variance**1.5
+                gain = min(gain, np.cbrt(most / self.marked.third))
             self.store(speck_depth=gain * self["speck_depth"], fibre_depth=gain * self["fibre_depth"])
             self._draw_marks()
 
@@ -115,8 +118,8 @@ class _Fit:
         left = (self.total.third - self.marked.third - self["mottle_skew"] * mottle**3) / grain**3
         skewness, kurtosis = np.clip(left, own - 0.3, own + 0.3), (self.fine.fourth - self.marked.fourth) / grain**4
         # Fleishman's cubic, to first order in its two terms.
-        tails = np.clip((kurtosis - 4 / 3 * min(skewness**2, 1)) / 30, -0.02, 0.06)
-        self.store(grain_tails=tails, grain_skew=skewness / (6 + 36 * tails))
+        tails = np.clip((kurtosis - 4 / 3 * min(skewness**2, 1)) / 30, -0.024, 0.06)
+        self.store(grain_tails=tails, grain_skew=min(skewness, 0.5) / (6 + 36 * tails))
 
     def tints(self) -> None:
         grain, mottle, marked = self._variances()

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from papergrain.arrays import Doubles
-from papergrain.synthesis.layout import CHANNELS, Angle, Layout, Magnitude, Quantity
+from papergrain.synthesis.layout import CHANNELS, Angle, Layout, Magnitude, Quantity, Switch
 
 MAX_SIDE = 2**17
 KNOTS = (0.028, 0.056, 0.11, 0.2, 0.3, 0.42, 0.6)
@@ -31,7 +31,7 @@ LAYOUT = Layout(
     Quantity("grain_slant", 3, "grain of {1}: {0:+.0f} dB for rising streaks over falling", -4, 1, _SIZES[:-1]),
     Quantity("grain_weave", 4, "grain of {1}: {0:+.2f} dB along the edges over aslant", -3.75, 0.75, _SIZES[:-1]),
     Quantity("grain_skew", 4, "the grain leans {:+.2f} from dark pits to light peaks", -0.18, 0.02),
-    Quantity("grain_tails", 4, "the grain's extremes stand out by {:+.2f}", -0.03, 0.01),
+    Quantity("grain_tails", 3, "the grain's extremes stand out by {:+.3f}", -0.024, 0.012),
     Quantity("grain_tint", 6, "{1} follows the grain {0:+.0%} more than brightness does", -32 / 48, 1 / 48, _TINTS),
     Magnitude("mottle", 7, "mottle of 50 to 250 pixels varies by {:.2f} levels", 1 / 16, 12),
     Magnitude("shading", 6, "broader shading varies by {:.2f} levels", 1 / 16, 6),
@@ -53,7 +53,8 @@ LAYOUT = Layout(
     Magnitude("fibre_depth", 5, "a typical fibre is {:.0f} levels deep", 1, 4),
     Quantity("fibre_length", 3, "a typical fibre is {:.0f} pixels long", 10, 5),
     Quantity("fibre_width", 2, "a typical fibre is {:.1f} pixels wide", 2.5, 1),
-    Quantity("mark_tint", 4, "specks and fibres darken {1} {0:+.0%} more than brightness", -0.8, 0.1, _TINTS),
+    Switch("fibre_light", 1, "fibres are darker than the paper|fibres are lighter than the paper"),
+    Quantity("mark_tint", 4, "specks and fibres change {1} {0:+.0%} more than brightness", -0.8, 0.1, _TINTS),
 )
 
 

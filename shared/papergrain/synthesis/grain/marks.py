@@ -1,4 +1,4 @@
-"""Specks and fibres: chains of round dabs along a wandering path, which darken the paper."""
+"""Specks and fibres: chains of round dabs along a wandering path."""
 
 import math
 from typing import NamedTuple
@@ -50,7 +50,7 @@ def kinds(values: Values) -> tuple[Marks, Marks]:
     dabs = math.floor(values["fibre_length"][0] / (_STEP * fibre[2] / 2) + 0.5)
     return (
         Marks(speck[0], speck[1], speck[2] / 2, 2, 1.5, 1.0),
-        Marks(fibre[0], fibre[1], fibre[2] / 2, dabs, 0.28, 0.4),
+        Marks(fibre[0], -fibre[1] if values["fibre_light"][0] else fibre[1], fibre[2] / 2, dabs, 0.28, 0.4),
     )
 
 

@@ -1,50 +1,75 @@
 """Finding the specks and fibres in a sample."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import ndimage
 
-from papergrain.arrays import Doubles
+from papergrain.arrays import Doubles, Floats
 from papergrain.synthesis.grain.sample import Sample
-from papergrain.synthesis.layout import Values
 from papergrain.synthesis.mask import IN_ONE_BLOCK
 
 _EDGE, _PEAK = 2.3, 4.2  # in deviations of the grain; grain alone passes the second once in 70,000 pixels
 _FIBRE_LENGTH, _FIBRE_SLIMNESS = 10, 2.6
-_NAMES = ("speck_cover", "speck_depth", "speck_width", "fibre_cover", "fibre_depth", "fibre_length", "fibre_width")
+_BROADEST_LIGHT_FIBRE = 4.5  # what is broader is the halo of a stain
 
 
-def find_marks(paper: Sample) -> Values:
-    """Dark spots that the grain cannot account for. The long and slim ones are fibres."""
-    values = {name: np.zeros(1) for name in _NAMES} | {"mark_tint": np.zeros(2)}
-    dark = -ndimage.gaussian_filter(paper.fine[0], (0, 0.7, 0.7), truncate=3)
-    deviation = max(1.4826 * float(np.median(np.abs(dark[paper.bare][:: len(dark) | 1]))), 0.3)
-    labels, count = ndimage.label((dark > _EDGE * deviation) & paper.bare, IN_ONE_BLOCK)
-    where = np.unravel_index(np.flatnonzero(labels > 0), labels.shape)
-    label, (_, y, x), depth = labels[where] - 1, where, dark[where]
+class _Spots(NamedTuple):
+    """One value for each spot. `energy` holds the sums of luma times each of the three planes."""
+
+    area: Doubles
+    length: Doubles
+    width: Doubles
+    energy: Doubles
+
+    def where(self, chosen: ArrayLike) -> "_Spots":
+        return _Spots(*(np.compress(np.asarray(chosen), column, axis=-1) for column in self))
+
+    def parted(self) -> tuple["_Spots", "_Spots"]:
+        """Specks, and the long and slim ones, which are fibres."""
+        slim = (self.length > _FIBRE_LENGTH) & (self.length > _FIBRE_SLIMNESS * self.width)
+        return self.where(~slim), self.where(slim)
+
+
+def find_marks(paper: Sample) -> dict[str, ArrayLike]:
+    """Spots that the grain cannot account for. Specks are dark, and fibres are either all dark or all light."""
+    smooth = ndimage.gaussian_filter(paper.fine[0], (0, 0.7, 0.7), truncate=3)
+    deviation = max(1.4826 * float(np.median(np.abs(smooth[paper.bare][:: len(smooth) | 1]))), 0.3)
+    specks, fibres = _spots(paper, smooth / -deviation).parted()
+    _, light = _spots(paper, smooth / deviation).parted()
+    light = light.where(light.width < _BROADEST_LIGHT_FIBRE)
+    lighter = light.energy[0].sum() > fibres.energy[0].sum()
+    fibres = light if lighter else fibres
+    energy = specks.energy.sum(1) + fibres.energy.sum(1)
+    values: dict[str, ArrayLike] = {"mark_tint": energy[1:] / (energy[0] or 1), "fibre_light": lighter}
+    # The threshold cuts off a mark's faint rim and ends, which the factors put back.
+    for kind, spots in (("speck", specks), ("fibre", fibres)):
+        values[f"{kind}_cover"] = 1.5 * spots.area.sum() / np.count_nonzero(paper.bare)
+        values[f"{kind}_depth"] = 1.3 * np.sqrt(spots.energy[0].sum() / (spots.area.sum() or 1))
+    return values | {
+        "speck_width": 1.3 * np.sqrt(_typical(specks.area)),
+        "fibre_length": 1.4 * _typical(fibres.length),
+        "fibre_width": 1.2 * _typical(fibres.width),
+    }
+
+
+def _typical(values: Doubles) -> float:
+    return float(np.median(values)) if len(values) else 0
+
+
+def _spots(paper: Sample, depths: Floats) -> _Spots:
+    inside = (depths > _EDGE) & paper.bare
+    labels, count = ndimage.label(inside, IN_ONE_BLOCK)
+    where = np.unravel_index(np.flatnonzero(inside), inside.shape)
+    label, (_, y, x) = labels[where] - 1, where
 
     def sums(weights: ArrayLike | None = None) -> Doubles:
         return np.bincount(label, weights, count).astype(float)
 
-    marked = sums(depth > _PEAK * deviation) > 0
-    if marked.any():
-        area = sums()
-        x, y = x - (sums(x) / area)[label], y - (sums(y) / area)[label]
-        xx, yy, xy = sums(x * x) / area, sums(y * y) / area, sums(x * y) / area
-        length = 4 * np.sqrt((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy) + 1 / 12)
-        width = 4 * area / (np.pi * length)
-        fibre = (length > _FIBRE_LENGTH) & (length > _FIBRE_SLIMNESS * width)
-        planes = np.array([plane[where] for plane in paper.fine], float)
-        energy = sums(planes[0] ** 2)
-        values["mark_tint"] = planes[1:] @ (planes[0] * marked[label]) / energy[marked].sum()
-        for kind, chosen in (("speck", marked & ~fibre), ("fibre", marked & fibre)):
-            if chosen.any():
-                # The threshold cuts off a mark's faint rim, which is about a third of its area.
-                values[f"{kind}_cover"][0] = 1.5 * area[chosen].sum() / paper.bare.sum()
-                values[f"{kind}_depth"][0] = 1.3 * np.sqrt(energy[chosen].sum() / area[chosen].sum())
-                if kind == "speck":
-                    values["speck_width"][0] = 1.3 * np.sqrt(np.median(area[chosen]))
-                else:
-                    values["fibre_length"][0] = 1.3 * np.mean(length[chosen])
-                    values["fibre_width"][0] = 0.9 * np.median(width[chosen])
-    return values
+    area = sums()
+    x, y = x - (sums(x) / area)[label], y - (sums(y) / area)[label]
+    xx, yy, xy = sums(x * x) / area, sums(y * y) / area, sums(x * y) / area
+    length = 4 * np.sqrt((xx + yy) / 2 + np.hypot((xx - yy) / 2, xy) + 1 / 12)
+    energy = np.array([sums(plane[where] * paper.fine[0][where]) for plane in paper.fine])
+    return _Spots(area, length, 4 * area / (np.pi * length), energy).where(sums(depths[where] > _PEAK))
