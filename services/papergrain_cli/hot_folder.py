@@ -28,7 +28,7 @@ class HotFolder:
         now, seen, ready = self._clock(), {}, []
         for item in items:
             assert item.path
-            with suppress(FileNotFoundError):
+            with suppress(OSError):  # gone since it was listed, or a link to nothing
                 status = item.path.stat()
                 signature = (status.st_size, status.st_mtime_ns)
                 if handled(item, signature):

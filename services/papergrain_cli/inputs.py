@@ -11,9 +11,10 @@ from papergrain_backend.jobs import Failure, natural_key
 from papergrain_client.client import text_name
 
 DESCRIPTOR, PACKED_PAGE, GREEN = ".pgd", ".pgp", ".green.png"
+UNREADABLE = "unreadable-file"
 
 _LITTER = re.compile(
-    r"\..*|~.*|.*~|.*\.(tmp|temp|part|partial|crdownload|filepart|lock|lnk)"
+    r"\..*|~\$.*|.*~|.*\.(tmp|temp|part|partial|crdownload|filepart|lock|lnk)"
     r"|thumbs\.db|ehthumbs\.db|desktop\.ini|icon\r|__macosx|@eadir|#recycle|\$recycle\.bin|system volume information",
     re.IGNORECASE | re.DOTALL,
 )
@@ -39,6 +40,8 @@ class Found:
     items: list[Item] = field(default_factory=list)
     skipped: list[Item] = field(default_factory=list)
     """Files in folders that are not the kind's input, such as checksums and notes. System litter is not listed."""
+    root: Path = Path()
+    """The folder from which the names start."""
 
 
 def find(paths: Sequence[Path], kind: str, output: Path | None = None) -> Found:
@@ -46,7 +49,7 @@ def find(paths: Sequence[Path], kind: str, output: Path | None = None) -> Found:
     found, paths = Found(), [Path(os.path.normpath(path.absolute())) for path in paths]
     if not paths:
         return found
-    root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
+    found.root = root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in paths]))
     seen: set[Path] = set()
     for given in paths:
         entries = list(_walk(given, {output.resolve()} if output else set())) if given.is_dir() else [(given, None)]
@@ -65,7 +68,7 @@ def find(paths: Sequence[Path], kind: str, output: Path | None = None) -> Found:
 
 
 def unreadable(error: OSError) -> Failure:
-    return Failure(code="unreadable-file", message=f"It cannot be read: {error.strerror or error}.")
+    return Failure(code=UNREADABLE, message=f"It cannot be read: {error.strerror or error}.")
 
 
 def _suffix(kind: str, paths: list[Path]) -> str | None:
@@ -85,8 +88,8 @@ def _walk(folder: Path, avoided: set[Path]) -> Iterator[tuple[Path, OSError | No
         yield folder, error
         return
     for entry in entries:
-        if not entry.is_dir():
-            if entry.is_file() or entry.is_symlink():  # never a pipe or a device
+        if not os.path.isdir(entry):  # noqa: PTH112 - the others raise for a loop of links
+            if entry.is_symlink() or entry.is_file():  # never a pipe or a device
                 yield Path(entry.path), None
         elif Path(entry.path).resolve() not in avoided:
             yield from _walk(Path(entry.path), avoided)

@@ -4,9 +4,12 @@ import re
 from pathlib import Path
 from typing import Any
 
+import click
+
 from papergrain_backend.jobs import Failure
 from papergrain_client import enrolment
 from papergrain_client.catalogue import Entry, assign, read_catalogue
+from papergrain_client.client import text_name
 
 from .inputs import DESCRIPTOR, GREEN, Found, Item
 
@@ -14,11 +17,13 @@ from .inputs import DESCRIPTOR, GREEN, Found, Item
 def label(kind: str, found: Found, given: dict[str, Any], catalogue: Path | None) -> list[Entry]:
     """Give each item its own parameters, or its problem. Returns the catalogue's rows that have no file."""
     items = [item for item in found.items if not item.problem]
+    if catalogue and "paper" in given:
+        raise click.UsageError("Give either --paper or --catalogue.")
     if kind == "colorize" and "descriptor" not in given:
         for item in items:
             _beside(item)
     elif kind == "enroll" and (catalogue := catalogue or (None if "paper" in given else _catalogue_in(found))):
-        assignment = assign(read_catalogue(catalogue), [item.name for item in items])
+        assignment = assign(read_catalogue(catalogue), [item.name for item in items], text_name(found.root.name))
         for item in items:
             _from_row(item, assignment.by_file.get(item.name), given, catalogue)
         return assignment.rows_without_file

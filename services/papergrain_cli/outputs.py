@@ -23,11 +23,15 @@ def stem(name: str, job: Job) -> Path:
     """Where a job's files go, but for their endings. The input's extension stays, so a.tif and a.jpg never meet."""
     path = Path(*(part for part in name.split("/") if part not in ("", ".", "..")))
     base = path.name.removesuffix(GREEN).removesuffix(DESCRIPTOR).removesuffix(PACKED_PAGE) or job.kind
-    if len(base.encode()) > _LONGEST_STEM:
-        digest = hashlib.sha256(base.encode()).hexdigest()[:8]
-        base = f"{base.encode()[: _LONGEST_STEM - 9].decode(errors='ignore')}-{digest}"
     page = job.parameters.get("page")
-    return path.parent / (f"{base}.p{page:03}" if isinstance(page, int) else base)
+    return Path(*map(_short, path.parent.parts), _short(base) + (f".p{page:03}" if isinstance(page, int) else ""))
+
+
+def _short(name: str) -> str:
+    if len(name.encode()) <= _LONGEST_STEM:
+        return name
+    digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+    return f"{name.encode()[: _LONGEST_STEM - 9].decode(errors='ignore')}-{digest}"
 
 
 def save(client: Client, job: Job, base: Path, *, overwrite: bool = False, ours: Collection[Path] = ()) -> list[Path]:

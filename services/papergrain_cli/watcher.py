@@ -1,6 +1,7 @@
 """Feeding a hot folder to the service, and mirroring the results. The folder itself is only ever read."""
 
 import math
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from papergrain_client.client import text_name
 
 from . import display, outputs
 from .hot_folder import HotFolder, Signature
-from .inputs import Item, find
+from .inputs import UNREADABLE, Item, find
 from .journal import Done, Journal
 from .labelling import label
 from .line import Line
@@ -78,9 +79,12 @@ class Watcher:
 
     def _handled(self, item: Item, signature: Signature) -> bool:
         done = self._journal.done.get(item.name)
-        if done and done.signature == signature and done.request == _request(item):
+        if item.name in self._under_way:
             return True
-        return item.name in self._under_way
+        if not done or (done.signature, done.request) != (signature, _request(item)):
+            return False
+        # A share that was away, or a scanner's lock, is no fault of the file.
+        return not (any(row.error_code == UNREADABLE for row in done.rows) and _opens(item))
 
     def _save(self, item: Item, job: Job) -> None:
         done, earlier = self._under_way[item.name], self._journal.done.get(item.name)
@@ -110,6 +114,13 @@ class Watcher:
                 f"{latest.name} has changed since it was enrolled. To drop the earlier capture: "
                 f"papergrain libraries delete {self._parameters['library']} --capture {capture}"
             )
+
+
+def _opens(item: Item) -> bool:
+    assert item.path
+    with suppress(OSError), item.path.open("rb"):
+        return True
+    return False
 
 
 def _request(item: Item) -> str:

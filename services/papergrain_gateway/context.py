@@ -60,9 +60,12 @@ class Context:
 
     def respond(self, body: BaseModel, status: int = 200) -> Response:
         """The body as JSON, with a signed link in each of its files."""
-        text = _UNSIGNED.sub(lambda file: f"{file[1]}{json.dumps(self.access.link(file[2]))}", body.model_dump_json())
+        unsigned = _ALL_BUT_ORIGINALS if self.caller.owner else _UNSIGNED
+        text = unsigned.sub(lambda file: f"{file[1]}{json.dumps(self.access.link(file[2]))}", body.model_dump_json())
         return Response(text, status, mimetype="application/json")
 
 
 # How a `File` without a link is serialised. Users' text cannot look like this, since its quotes are escaped.
 _UNSIGNED = re.compile(r'(\{"id":"([0-9a-f]{64})","bytes":\d+,"url":)null(?=,"media_type")')
+# A browser token sees the thumbnail of a capture that it matched, and not the original, which stands before it.
+_ALL_BUT_ORIGINALS = re.compile(_UNSIGNED.pattern + r'(?!,"media_type":"[^"]*"\},"thumbnail")')

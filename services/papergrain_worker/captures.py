@@ -6,6 +6,7 @@ import papergrain as pg
 from papergrain.errors import ScaleError
 from papergrain_backend.errors import StoredDataError
 from papergrain_backend.kinds.results import Note
+from papergrain_backend.references import Reference
 
 from .indexes import STORED_VERSIONS, Index
 from .work import Work
@@ -63,20 +64,24 @@ def measure(scan: pg.Scan, region: list[int] | None, own: float | None, scale: f
 
 def current_index(work: Work, library: str) -> Index:
     """The library's index, after features of an older version have been computed again from the originals."""
-    libraries, subject = work.backend.libraries, work.subject
+    subject = work.subject
     while (index := work.indexes.current(library)).outdated:
         work.require_long_lane()
         for done, capture_id in enumerate(sorted(index.outdated)):
-            reference = libraries.reference(library, capture_id)
-            if any(version > STORED_VERSIONS.get(method, 0) for method, version in reference.versions.items()):
-                raise StoredDataError(f"a later release computed the features in {library!r}; upgrade this worker")
-            if reference.versions != STORED_VERSIONS:
-                capture = reference.capture
-                _, scan = next(work.pages(capture.image.id, capture.name, capture.page))
-                measured = measure(scan, capture.region, capture.um_per_pixel, reference.scale)
-                reference.features, reference.versions = measured.features.to_bytes(), STORED_VERSIONS
-                capture.relative_areas, capture.warnings = measured.features.relative_areas.tolist(), measured.warnings
-            libraries.replace(reference)
+            with work.backend.libraries.locked(library, capture_id):
+                _update(work, work.backend.libraries.reference(library, capture_id))
             work.lease.progress(done / len(index.outdated))
     work.subject = subject
     return index
+
+
+def _update(work: Work, reference: Reference) -> None:
+    capture = reference.capture
+    if any(version > STORED_VERSIONS.get(method, 0) for method, version in reference.versions.items()):
+        raise StoredDataError(f"a later release computed the features in {capture.library!r}; upgrade this worker")
+    if reference.versions != STORED_VERSIONS:
+        _, scan = next(work.pages(capture.image.id, capture.name, capture.page))
+        measured = measure(scan, capture.region, capture.um_per_pixel, reference.scale)
+        reference.features, reference.versions = measured.features.to_bytes(), STORED_VERSIONS
+        capture.relative_areas, capture.warnings = measured.features.relative_areas.tolist(), measured.warnings
+    work.backend.libraries.replace(reference)

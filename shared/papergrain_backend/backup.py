@@ -1,6 +1,8 @@
 """Copying all that lasts to a folder and back, and checking it where it lies."""
 
 import hashlib
+import os
+import secrets
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -9,12 +11,15 @@ from . import batches, keys, libraries, models
 from .backend import Backend
 from .errors import ConflictError, NotFoundError, StoredDataError, UnavailableError
 from .files import KEPT, OUTPUTS
-from .kinds.fields import Model
+from .kinds.fields import Id, Model, Sha256
 from .references import Reference
 from .retention import LINEAGE
 from .store import Entry, Record
 
-CONTENTS = "papergrain-backup.json"
+CONTENTS, OBJECTS = "papergrain-backup.json", "objects"
+MARKS = "backups/"
+"""`backups/ID` says that the installation has held all that is in that backup."""
+
 _RECORDS: dict[str, type[Record]] = {
     libraries.RECORDS: Reference,
     models.RECORDS: models.TrainedModel,
@@ -26,61 +31,62 @@ Track = Callable[[list[Entry]], Iterator[Entry]]
 
 
 class Item(Model):
-    sha256: str
+    sha256: Sha256
     media_type: str
 
 
 class Contents(Record):
+    id: Id
     objects: dict[str, Item]
 
 
 def backup(backend: Backend, folder: Path, track: Track = iter) -> Contents:
-    """Copy every object. The folder is empty or holds an earlier backup, whose files are not fetched again."""
-    if folder.exists() and any(folder.iterdir()) and not (folder / CONTENTS).exists():
+    """Copy every object. An earlier backup in the folder stays whole until the new one is, and lends its files."""
+    store, earlier = backend.store, _contents(folder) if (folder / CONTENTS).exists() else None
+    if {path.name for path in folder.glob("*")} - {OBJECTS, CONTENTS, f"{CONTENTS}.part"}:
         raise ConflictError(f"{folder} holds something other than a backup; name an empty folder")
+    # Bringing it up to date deletes what this installation lacks, which may be the only copy of another's data.
+    if earlier and not any(store.entries(MARKS + earlier.id)):
+        raise ConflictError(f"{folder} holds a backup of another installation; restore it, or name an empty folder")
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    if not (folder / CONTENTS).exists():
-        (folder / CONTENTS).write_text("{}")  # marks the folder, and is refused by restore until the end
-    objects = {}
+    (folder / OBJECTS).mkdir(exist_ok=True)
+    contents = Contents(id=secrets.token_hex(16), objects={})
     # Records are listed first, so that every file which they refer to is in the later listing.
-    records = [entry for prefix in (*_RECORDS, LINEAGE) for entry in backend.store.entries(prefix)]
-    for entry in track([*records, *backend.store.entries(KEPT), *backend.store.entries(OUTPUTS)]):
-        path = _inside(folder, entry.key)
+    records = [entry for prefix in (*_RECORDS, LINEAGE) for entry in store.entries(prefix)]
+    for entry in track([*records, *store.entries(KEPT), *store.entries(OUTPUTS)]):
         with suppress(NotFoundError):
-            media_type = backend.store.stat(entry.key).media_type
-            sha256 = _sha256(path) if path.exists() else None
-            if sha256 is None or sha256 != _content_id(entry.key):
-                sha256 = _fetch(backend, entry.key, path)
-            objects[entry.key] = Item(sha256=sha256, media_type=media_type)
-    contents = Contents(objects=objects)
+            media_type, sha256 = store.stat(entry.key).media_type, _content_id(entry.key)
+            if not (sha256 and _is_sound(folder, sha256)):
+                sha256 = _fetch(backend, entry.key, folder)
+            contents.objects[entry.key] = Item(sha256=sha256, media_type=media_type)
+    store.write(MARKS + contents.id, Record())
     (folder / f"{CONTENTS}.part").write_text(contents.model_dump_json())
+    os.sync()
     (folder / f"{CONTENTS}.part").replace(folder / CONTENTS)
+    if earlier:
+        store.delete(MARKS + earlier.id)
     # What was deleted or purged since the earlier backup must not live on here.
-    for prefix in (*_RECORDS, LINEAGE, KEPT, OUTPUTS):
-        for path in (folder / prefix).rglob("*"):
-            if path.is_file() and path.relative_to(folder).as_posix() not in objects:
-                path.unlink()
+    for path in set((folder / OBJECTS).iterdir()) - {_path(folder, item.sha256) for item in contents.objects.values()}:
+        path.unlink()
     return contents
 
 
 def restore(backend: Backend, folder: Path, track: Callable[[list[str]], Iterator[str]] = iter) -> int:
     """Add a backup's objects to the installation, once all have passed their check. Returns how many were added."""
-    try:
-        contents = Contents.model_validate_json((folder / CONTENTS).read_bytes())
-    except (OSError, ValueError):
-        raise StoredDataError(f"{folder} holds no finished backup that this release can read") from None
-    for key, item in contents.objects.items():
-        if not _inside(folder, key).is_file() or _sha256(folder / key) != item.sha256:
-            raise StoredDataError(f"{folder / key} is missing or damaged; nothing was restored")
+    contents = _contents(folder)
+    for item in contents.objects.values():
+        if not _is_sound(folder, item.sha256):
+            raise StoredDataError(f"{_path(folder, item.sha256)} is missing or damaged; nothing was restored")
     backend.store.prepare()
     # A record that the installation already has may be newer than the backup's. A file is always written, which
     # mends a damaged one.
     present = {entry.key for prefix in _RECORDS for entry in backend.store.entries(prefix)}
     missing = sorted(contents.objects.keys() - present, key=lambda key: _content_id(key) is None)
     for key in track(missing):
-        with (folder / key).open("rb") as file:
-            item = contents.objects[key]
-            backend.store.send(key, file, (folder / key).stat().st_size, item.sha256, item.media_type)
+        item = contents.objects[key]
+        with (path := _path(folder, item.sha256)).open("rb") as file:
+            backend.store.send(key, file, path.stat().st_size, item.sha256, item.media_type)
+    backend.store.write(MARKS + contents.id, Record())
     backend.libraries.drop_index()
     return len(missing)
 
@@ -117,16 +123,21 @@ def verify(backend: Backend, track: Track = iter) -> tuple[int, list[str]]:
     return len(entries), faults
 
 
-def _fetch(backend: Backend, key: str, path: Path) -> str:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    part = path.with_name(f"{path.name}.part")
+def _contents(folder: Path) -> Contents:
+    try:
+        return Contents.model_validate_json((folder / CONTENTS).read_bytes())
+    except (OSError, ValueError):
+        raise StoredDataError(f"{folder} holds no finished backup that this release can read") from None
+
+
+def _fetch(backend: Backend, key: str, folder: Path) -> str:
+    part = folder / OBJECTS / "part"
     with part.open("wb") as file:
         file.writelines(backend.store.stream(key))
     sha256 = _sha256(part)
     if _content_id(key) not in (None, sha256):
-        part.unlink()
-        raise StoredDataError(f"{key} does not match its checksum; upload the file again or purge it, then back up")
-    part.replace(path)
+        raise StoredDataError(f"{key} does not match its checksum; restore or purge the file, then back up")
+    part.replace(_path(folder, sha256))
     return sha256
 
 
@@ -134,12 +145,14 @@ def _content_id(key: str) -> str | None:
     return key.rpartition("/")[2] if key.startswith((KEPT, OUTPUTS)) else None
 
 
+def _path(folder: Path, sha256: str) -> Path:
+    return folder / OBJECTS / sha256
+
+
+def _is_sound(folder: Path, sha256: str) -> bool:
+    return _path(folder, sha256).is_file() and _sha256(_path(folder, sha256)) == sha256
+
+
 def _sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _inside(folder: Path, key: str) -> Path:
-    if not (folder / key).resolve().is_relative_to(folder.resolve()):
-        raise StoredDataError(f"{key} points outside the backup")
-    return folder / key

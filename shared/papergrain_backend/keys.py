@@ -27,6 +27,8 @@ class Key(Model):
 class StoredKey(Record):
     key: Key
     sha256: str
+    revoked: bool = False
+    """The record stays, so that restoring a backup cannot bring the key back."""
 
 
 def new_secret() -> str:
@@ -49,7 +51,8 @@ class Keys:
         return key, secret
 
     def all(self) -> list[Key]:
-        return sorted((stored.key for stored in self._store.read_all(RECORDS, StoredKey)), key=lambda k: k.created_at)
+        keys = (stored.key for stored in self._store.read_all(RECORDS, StoredKey) if not stored.revoked)
+        return sorted(keys, key=lambda key: key.created_at)
 
     def find(self, key_id: str) -> StoredKey | None:
         cached = self._redis.get(f"key:{key_id}")
@@ -59,12 +62,14 @@ class Keys:
             stored = self._store.read(f"{RECORDS}{key_id}.json", StoredKey)
         except NotFoundError:
             return None
+        if stored.revoked:
+            return None
         self._redis.set(f"key:{key_id}", stored.model_dump_json(), ex=CACHE_SECONDS, nx=True)
         return stored
 
     def revoke(self, key_id: str) -> None:
-        if not self.find(key_id):
+        if not (stored := self.find(key_id)):
             raise NotFoundError(f"there is no key {key_id}")
-        self._store.delete(f"{RECORDS}{key_id}.json")
+        self._store.write(f"{RECORDS}{key_id}.json", stored.model_copy(update={"revoked": True}))
         # An empty entry, so that a request which has just read the record cannot cache it again.
         self._redis.set(f"key:{key_id}", "", ex=CACHE_SECONDS)

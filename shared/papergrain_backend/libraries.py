@@ -6,10 +6,11 @@ so a change that is cut short shows no effect in the index, and can be repeated.
 
 import secrets
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from redis import Redis
+from redis.exceptions import LockError
 
 from .errors import NotFoundError, UnavailableError
 from .jobs import derived_id, natural_key
@@ -25,6 +26,7 @@ INDEXED = "libraries:indexed"
 """Set while the index is whole. Without it, a library is never taken for empty or missing."""
 
 SHOWN_CAPTURES = 200
+LOCK_SECONDS = 10
 
 
 class Library(Model):
@@ -115,6 +117,17 @@ class Libraries:
             return self._store.read(_object(name, capture_id), Reference)
         raise NotFoundError(f"there is no capture {capture_id} in {name!r}")
 
+    @contextmanager
+    def locked(self, name: str, capture_id: str) -> Iterator[None]:
+        """Hold this from reading a capture to writing it, or the store and the index could each keep another change."""
+        lock = self._redis.lock(f"lock:{_object(name, capture_id)}", timeout=LOCK_SECONDS, sleep=0.01)
+        lock.acquire()
+        try:
+            yield
+        finally:
+            with suppress(LockError):  # it has run out
+                lock.release()
+
     def put(self, reference: Reference) -> None:
         self._store.write(_object(reference.capture.library, reference.capture.id), reference)
         self.index(reference)
@@ -142,17 +155,19 @@ class Libraries:
 
     def correct(self, name: str, capture_id: str, changes: dict[str, Any]) -> Capture:
         """Change a capture's labels. Catalogue fields are merged, and one set to None is removed."""
-        reference = self.reference(name, capture_id)
-        metadata = reference.capture.metadata | changes.get("metadata", {})
-        changes = changes | {"metadata": {key: value for key, value in metadata.items() if value is not None}}
-        capture = reference.capture.model_copy(update=changes)
-        self.replace(reference.model_copy(update={"capture": capture}))
+        with self.locked(name, capture_id):
+            reference = self.reference(name, capture_id)
+            metadata = reference.capture.metadata | changes.get("metadata", {})
+            changes = changes | {"metadata": {key: value for key, value in metadata.items() if value is not None}}
+            capture = reference.capture.model_copy(update=changes)
+            self.replace(reference.model_copy(update={"capture": capture}))
         return capture
 
     def delete(self, name: str, ids: Sequence[str]) -> None:
         for capture_id in ids:
-            self._store.delete(_object(name, capture_id))
-            self._script("delete", key=derived_id(name), library=name, id=capture_id)
+            with self.locked(name, capture_id):
+                self._store.delete(_object(name, capture_id))
+                self._script("delete", key=derived_id(name), library=name, id=capture_id)
 
     def is_indexed(self) -> bool:
         return bool(self._redis.exists(INDEXED))

@@ -41,13 +41,14 @@ class Facts(NamedTuple):
 def log_entry(reference: Reference) -> bytes:
     capture = reference.capture
     catalogue = {key.casefold(): str(value) for key, value in capture.metadata.items() if value is not None}
+    content = reference.model_dump_json(exclude={"job": True, "capture": {"enrolled_at"}})
     facts = Facts(
         capture.paper,
         capture.rig and folded(capture.rig),
         folded(catalogue.get("maker", "")) or None,
         years(catalogue.get("date") or catalogue.get("year", "")),
         versions_text(reference.versions),
-        int.from_bytes(hashlib.sha256(reference.model_dump_json(exclude={"job"}).encode()).digest()[:8]),
+        int.from_bytes(hashlib.sha256(content.encode()).digest()[:8]),
     )
     return capture.id.encode() + json.dumps(facts).encode() + b"\n" + reference.features
 

@@ -81,15 +81,15 @@ def parse_catalogue(data: bytes, name: str) -> list[Entry]:
         raise CatalogueError(f"{name}: {error}") from error
 
 
-def assign(entries: list[Entry], files: list[str]) -> Assignment:
-    """Pair rows with files, which are POSIX paths below the enrolled folder.
+def assign(entries: list[Entry], files: list[str], folder: str = "") -> Assignment:
+    """Pair rows with files, which are POSIX paths below the enrolled folder, whose own name is `folder`.
 
     Rows that name a file exactly are served first, and looser spellings choose among the files that are left.
     """
     by_file: dict[str, Entry] = {}
     waiting = entries
-    folders = {_tails(file)[0].rpartition("/")[0] for file in files} - {""}
-    for of_row, of_file in _SPELLINGS:
+    further_up = _further_up(entries, folder)
+    for of_row, of_file in [*_SPELLINGS, (further_up, lambda file: _tails(file)[:1] + _stems(file)[:1])]:
         if not waiting:
             break
         known, taken = defaultdict(list), set(by_file)
@@ -98,12 +98,9 @@ def assign(entries: list[Entry], files: list[str]) -> Assignment:
                 known[spelling].append(file)
         unmatched = []
         for entry in waiting:
-            spellings = of_row(entry.file)
-            if _tails(entry.file)[0].rpartition("/")[0] in folders:  # then its path starts here, and not further up
-                spellings = spellings[:1]
-            found = next((known[spelling] for spelling in spellings if spelling in known), [])
+            found = next((known[spelling] for spelling in of_row(entry.file) if spelling in known), [])
             free = [file for file in found if file not in taken]
-            if free or (found and of_row is not _tails):
+            if free or (found and of_row is not further_up):
                 _agree(by_file.setdefault(_only(free or found, entry), entry), entry)
             else:
                 unmatched.append(entry)
@@ -124,6 +121,19 @@ def _stems(name: str) -> list[str]:
     return [re.sub(r"\.\w+$", "", tail) for tail in _tails(name)]
 
 
+def _further_up(entries: list[Entry], folder: str) -> Callable[[str], list[str]]:
+    """What may be left of a row's path below the enrolled folder. A row of another folder must take no file."""
+    start = f"{_path(folder).casefold()}/"
+
+    def below(row: str) -> list[str]:
+        return [tail.removeprefix(start) for tail in _tails(row) if tail.startswith(start)]
+
+    if any(below(entry.file) for entry in entries):
+        return below
+    # No row passes through the folder, so full paths are those of another machine, where it had another name.
+    return lambda row: _tails(row) if re.match(r"[/\\]|[A-Za-z]:", row) else []
+
+
 def _number(name: str) -> list[str]:
     return [name.lstrip("0")] if name.isdecimal() else []
 
@@ -133,7 +143,6 @@ _SPELLINGS: list[tuple[Callable[[str], list[str]], Callable[[str], list[str]]]] 
     (lambda row: [_path(row)], lambda file: [_path(file)]),
     (lambda row: _tails(row)[:1], lambda file: _tails(file)[:1]),  # in other letter case
     (lambda row: _tails(row)[:1], lambda file: _tails(file) + _stems(file)),  # without folders or extension
-    (_tails, lambda file: _tails(file)[:1] + _stems(file)[:1]),  # from a folder further up
     (_number, lambda file: _number(_stems(file)[-1])),  # a spreadsheet drops leading zeros
 ]
 

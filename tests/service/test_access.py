@@ -50,6 +50,9 @@ def test_a_browser_token_sees_only_its_own(service, client):
         own = visitor.wait(visitor.submit("split", image=paper(12)))
         assert visitor.download(own["result"]["files"]["green"])
         assert [job["id"] for job in visitor.each("jobs")] == [own["id"]]
+        client.run("enroll", image=capture(1), library="shown", paper="a")
+        matched = visitor.run("match", image=capture(2), library="shown")["matches"][0]["capture"]
+        assert (matched["image"]["url"], service.request("GET", matched["thumbnail"]["url"], "").status) == (None, 200)
         with pytest.raises(ApiError, match="no file"):
             visitor.submit("describe", image=foreign["parameters"]["image"])
         with pytest.raises(ApiError, match="cannot start enroll"):

@@ -1,4 +1,5 @@
 import csv
+import os
 
 import pytest
 
@@ -32,6 +33,16 @@ def test_a_folder_adds_up_and_its_names_come_back(service, tmp_path):
     assert (tmp_path / "papergrain-results" / results[1]).read_bytes() == pg.describe(pg.read(paper(2)))
     with (tmp_path / "papergrain-results" / manifest).open(encoding="utf-8-sig") as file:
         assert [row["status"] for row in csv.DictReader(file)] == ["succeeded"] * 4 + ["failed"]
+
+
+def test_no_awkward_name_stops_a_run(service, tmp_path):
+    legacy = os.fsdecode(("я" * 100).encode("cp1251"))
+    write(tmp_path / "day", {f"{legacy}/a.png": paper(1), "~1930s/~1935.png": paper(2), "~$lock.png": b"x"})
+    (tmp_path / "day" / "loop").symlink_to("loop")
+    done = service.command("describe", "day", cwd=tmp_path)
+    assert "3 sent: 2 done, 1 failed" in done.stderr
+    assert "loop: It cannot be read" in done.stderr
+    assert len(list(tmp_path.glob("papergrain-results/*/*.pgd"))) == 2
 
 
 def test_outputs_feed_the_next_command_and_overwrite_nothing(service, tmp_path):

@@ -109,6 +109,15 @@ def test_enrolling_twice_makes_one_capture(client):
     assert client.run("match", image=capture(1), library="twice")["verdict"] == "uncertain"
 
 
+def test_one_image_sent_as_two_papers_at_once_is_enrolled_as_one(service, client):
+    for seed in range(4):
+        image = client.upload(saved(surface(seed, side=1024)))
+        jobs = [client.submit("enroll", image=image, library="raced", paper=paper) for paper in "ab"]
+        (winner,) = filter(None, (client.wait(job)["result"] for job in jobs))
+        assert client.get("libraries", "raced", "captures", winner["id"])["paper"] == winner["paper"]
+        assert service.backend.libraries.captures("raced", [winner["id"]])[0].paper == winner["paper"]
+
+
 def test_every_change_shows_in_the_next_match(client):
     def nearest():
         result = client.run("match", image=capture(50, "wide"), library="changing")

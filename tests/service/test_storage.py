@@ -7,12 +7,18 @@ import psutil
 import pytest
 
 from benchmarks.installation import Installation, eventually
+from papergrain_backend.backup import backup
 from papergrain_backend.settings import DAY
 from tests.service.samples import capture, paper, sha256
 
 
 def status(installation, file):
     return installation.request("GET", f"/v1/files/{file if isinstance(file, str) else file['id']}").status
+
+
+def interrupted(entries):
+    yield from entries
+    raise KeyboardInterrupt
 
 
 def test_data_survives_a_restart_and_moves_by_backup(tmp_path):
@@ -28,18 +34,26 @@ def test_data_survives_a_restart_and_moves_by_backup(tmp_path):
     with Installation(tmp_path / "old", 1) as again:
         assert again.key == old.key
         assert again.client.job(job["id"])["finished_at"] == job["finished_at"]
+        key = again.client.post("keys", name="leaked", role="admin")
+        assert again.command("backup", tmp_path / "backup").returncode == 0
+        again.client.delete("keys", key["id"])
+        with pytest.raises(KeyboardInterrupt):
+            backup(again.backend, tmp_path / "backup", interrupted)
+        assert again.command("restore", tmp_path / "backup").returncode == 0
+        assert again.request("GET", "/v1/jobs", key["key"]).status == 401
         assert again.command("backup", tmp_path / "backup").returncode == 0
 
     # Its jobs expire after three seconds, which the rest of this test relies on.
     with Installation(tmp_path / "new", 1, retention_days=3 / DAY) as new:
-        original = tmp_path / "backup" / "kept" / sha256(capture(1))
+        assert "another installation" in new.command("backup", tmp_path / "backup").stderr
+        original = tmp_path / "backup" / "objects" / sha256(capture(1))
         original.write_bytes(b"rotten")
         assert "nothing was restored" in new.command("restore", tmp_path / "backup").stderr
         original.write_bytes(capture(1))
         assert new.command("restore", tmp_path / "backup").returncode == 0
         assert new.client.run("match", image=capture(2), library="kept")["matches"][0]["metadata"] == {"maker": "é"}
         assert new.client.download(new.client.get("models", model)["file"])
-        assert new.command("verify").returncode == 0
+        assert new.command("verify").returncode == new.command("backup", tmp_path / "backup").returncode == 0
 
         batch = new.client.open_batch()["id"]
         job = new.client.wait(new.client.submit("split", image=paper(3), batch=batch, name="3.png"))

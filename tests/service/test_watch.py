@@ -2,8 +2,12 @@ import csv
 
 import papergrain as pg
 from benchmarks.installation import eventually
+from papergrain_backend.kinds import KINDS
 from papergrain_cli.hot_folder import PATIENCE, HotFolder
 from papergrain_cli.inputs import find
+from papergrain_cli.run import Delivery
+from papergrain_cli.watcher import Watcher
+from papergrain_client import Client
 from tests.service.samples import pages, paper, sha256, write
 
 
@@ -30,6 +34,31 @@ def test_a_file_is_ready_once_it_is_whole_and_at_rest(tmp_path):
     assert ready() == {"whole.png": None}
     moment = 3 * PATIENCE
     assert ready() == {"whole.png": None, "half.png": None, "broken.png": "damaged-file"}
+
+
+def test_a_file_is_sent_once_its_share_is_back(service, tmp_path, monkeypatch):
+    monkeypatch.setenv("PAPERGRAIN_URL", service.url)
+    monkeypatch.setenv("PAPERGRAIN_API_KEY", service.key)
+    hot, out, upload = write(tmp_path / "hot", {"a.png": paper(25)}), tmp_path / "out", Client.upload
+
+    def upload_while_away(client, path):
+        hot.rename(tmp_path / "away")
+        try:
+            return upload(client, path)
+        finally:
+            (tmp_path / "away").rename(hot)
+
+    def turn():
+        watcher.look()
+        while watcher.busy:
+            watcher.collect()
+        return rows(out)["a.png"]["status"]
+
+    watcher = Watcher(hot, KINDS["describe"], {}, None, 0, Delivery(out, overwrite=False, as_json=True))
+    with monkeypatch.context() as patch:
+        patch.setattr(Client, "upload", upload_while_away)
+        assert turn() == "failed"
+    assert turn() == "succeeded"
 
 
 def test_a_hot_folder_is_mirrored_and_left_alone(service, tmp_path):

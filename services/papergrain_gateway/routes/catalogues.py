@@ -17,6 +17,7 @@ route = Router("Libraries")
 class Catalogue(Request):
     catalogue: Sha256 = Field(description="The id of an uploaded CSV or xlsx file.")
     files: list[FileName] = Field(description="The paths of the files to enrol, from their common folder.")
+    folder: str = Field("", max_length=1024, description="That folder's name, for rows whose paths start above it.")
 
 
 class UnusedRow(Model):
@@ -46,7 +47,7 @@ def read_catalogue(context: Context, body: Catalogue) -> Enrolments:
 
     def pair() -> Assignment | CatalogueError:
         try:
-            return assign(parse_catalogue(data, name), body.files)
+            return assign(parse_catalogue(data, name), body.files, body.folder)
         except CatalogueError as error:  # returned, since gevent logs what a thread raises
             return error
 

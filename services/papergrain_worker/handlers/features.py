@@ -1,4 +1,3 @@
-from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
 
@@ -43,10 +42,13 @@ def enroll(work: Work, given: takes.Enroll) -> gives.Enrolled:
         raise SyntheticImageError("The file is marked as synthetic, and cannot be a reference. Enrol a real capture.")
     # The same pixels are one capture, however often and under whatever name they are sent.
     capture_id = derived_id(given.image, given.page or 1, given.region)
-    reference = None
-    with suppress(NotFoundError):
-        reference = work.backend.libraries.reference(given.library, capture_id)
-    reference = _amend(work, given, reference) if reference else _add(work, given, scan, capture_id)
+    libraries = work.backend.libraries
+    new = None if libraries.captures(given.library, [capture_id]) else _new(work, given, scan, capture_id)
+    with libraries.locked(given.library, capture_id):
+        try:
+            reference = _amend(work, given, libraries.reference(given.library, capture_id))
+        except NotFoundError:
+            libraries.put(reference := new or _new(work, given, scan, capture_id))
     return gives.Enrolled(
         **dict(reference.capture),
         method="fingerprint",
@@ -78,7 +80,7 @@ def simulate(work: Work, given: takes.Simulate) -> gives.Picture:
     return gives.Picture(files={"image": work.save_picture(pixels)}, width=pixels.shape[1], height=pixels.shape[0])
 
 
-def _add(work: Work, given: takes.Enroll, scan: pg.Scan, capture_id: str) -> Reference:
+def _new(work: Work, given: takes.Enroll, scan: pg.Scan, capture_id: str) -> Reference:
     files, libraries = work.backend.files, work.backend.libraries
     own, scale = magnification(scan, given.um_per_pixel), libraries.scale(given.library)
     measured = measure(scan, given.region, own, scale or own)
@@ -98,9 +100,7 @@ def _add(work: Work, given: takes.Enroll, scan: pg.Scan, capture_id: str) -> Ref
         enrolled_at=datetime.now(UTC),
     )
     row = measured.features.to_bytes()
-    reference = Reference(capture=capture, job=work.job.id, scale=scale, versions=STORED_VERSIONS, features=row)
-    libraries.put(reference)
-    return reference
+    return Reference(capture=capture, job=work.job.id, scale=scale, versions=STORED_VERSIONS, features=row)
 
 
 def _amend(work: Work, given: takes.Enroll, reference: Reference) -> Reference:
