@@ -19,7 +19,7 @@ def main() -> None:
         sync_playwright() as driver,
         driver.chromium.launch(executable_path=CHROMIUM, args=FLAGS) as browser,
     ):
-        tab = browser.new_page(viewport={"width": 1280, "height": 772}, device_scale_factor=1.25)
+        tab = browser.new_page(viewport={"width": 1280, "height": 760}, device_scale_factor=1.25)
         tab.set_default_timeout(PATIENCE)
         tab.goto(installation.url + installation.client.post("sign-in-links")["url"])
         for text in ("Add the sample data", "Identify a print", "Try a simulated print"):
