@@ -8,6 +8,7 @@ scored only if the shipped models' training folders follow: the models are then 
 import sys
 from collections.abc import Iterator
 from functools import partial
+from importlib import import_module
 from itertools import pairwise
 from pathlib import Path
 
@@ -39,8 +40,7 @@ def rows() -> Iterator[Row]:
 
 
 def _speed(name: str, method: Method, scan: Pixels) -> Iterator[Row]:
-    import torch
-
+    torch = import_module("torch")  # only this benchmark needs it, and the type checker must do without
     torch.set_num_threads(1)
     rng, shape = np.random.default_rng(0), method.SHAPE
     weights = initial_weights(shape, rng)
@@ -72,10 +72,10 @@ def _speed(name: str, method: Method, scan: Pixels) -> Iterator[Row]:
         for part in np.split(inputs, len(inputs) // TILE_ROWS) * passes:
             forward(layers, part)
 
-    @torch.inference_mode()
     def their_inference(batch: int) -> None:
-        for part in windows.split(batch) * passes:
-            network(part)
+        with torch.inference_mode():
+            for part in windows.split(batch) * passes:
+                network(part)
 
     training, inference = (
         min(best(partial(work, b), 3) for b in BATCHES) for work in (their_training, their_inference)
@@ -89,7 +89,7 @@ def _speed(name: str, method: Method, scan: Pixels) -> Iterator[Row]:
 def straight_line(scan: Pixels) -> Pixels:
     """Red and blue by least squares on green, fitted to the very image that is scored."""
     slope, intercept = np.polyfit(scan[..., 1].ravel(), scan.reshape(-1, 3), 1)
-    return np.rint(scan[..., 1:2] * slope + intercept).clip(0, 255).astype(np.uint8)
+    return np.asarray(np.rint(scan[..., 1:2] * slope + intercept).clip(0, 255), np.uint8)
 
 
 def errors(scans: dict[str, Pixels], method: str, model: Model | None = None) -> dict[str, float]:

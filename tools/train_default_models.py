@@ -68,7 +68,7 @@ def rescanned(pixels: Pixels, rng: np.random.Generator) -> Pixels:
     tint = rng.uniform(0.8, 1) * np.exp(rng.normal(0, (0.04, 0, 0.06)))
     if rng.random() < BLUE_SHARE:
         tint *= mean[::-1] / mean
-    return np.rint((mean + grain) * tint + noise).clip(0, 255).astype(np.uint8)
+    return np.asarray(np.rint((mean + grain) * tint + noise).clip(0, 255), np.uint8)
 
 
 def main() -> None:

@@ -116,10 +116,10 @@ def _stretch(
             for plane in range(_U(planes)):
                 level = nodes[plane, source, here]
                 rise = nodes[plane, source, after] - level
-                x = start
-                while x < stop:
-                    slow[target, plane, x] = level + shares[x] * rise
-                    x += _U(1)
+                n = start
+                while n < stop:
+                    slow[target, plane, n] = level + shares[n] * rise
+                    n += _U(1)
 
 
 @kernel()
