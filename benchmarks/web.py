@@ -4,6 +4,7 @@ import io
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -33,7 +34,12 @@ def fill(installation: Installation) -> None:
     model = backend.libraries.reference("seed", enrolled["id"])
     for number in range(PAPERS):
         metadata = {"maker": f"Maker {number % 97}", "brand": f"Brand {number % 411}", "date": 1890 + number % 110}
-        changes = {"id": f"{number:032x}", "library": "large", "paper": f"P{number:05}", "metadata": metadata}
+        changes: dict[str, object] = {
+            "id": f"{number:032x}",
+            "library": "large",
+            "paper": f"P{number:05}",
+            "metadata": metadata,
+        }
         if number < 2 * REPEATS * PAGE:
             Image.fromarray(pixels[number : number + 256, :256]).save(file := io.BytesIO(), "jpeg")
             changes["thumbnail"] = backend.files.save(file.getvalue(), "image/jpeg", KEPT)
@@ -55,9 +61,9 @@ def measure(installation: Installation, tab: Page) -> Iterator[Row]:
         first, sought = 2 * repeat * PAGE, PAPERS - 1 - repeat
         address = f"{installation.url}/#/libraries/large?cursor={first}"
         tab.goto("about:blank")
-        opening.append(_seconds(tab, lambda address=address: tab.goto(address), first))
+        opening.append(_seconds(tab, partial(tab.goto, address), first))
         turning.append(_seconds(tab, tab.get_by_role("link", name="Next").click, first + PAGE))
-        searching.append(_seconds(tab, lambda sought=sought: tab.get_by_label("Search").fill(f"P{sought:05}"), sought))
+        searching.append(_seconds(tab, partial(tab.get_by_label("Search").fill, f"P{sought:05}"), sought))
     yield Row(f"Web app, {PAPERS:,} papers: load the app and {PAGE} thumbnails", median(opening))
     yield Row(f"Web app, {PAPERS:,} papers: next page", median(turning))
     yield Row(f"Web app, {PAPERS:,} papers: search, with the pause after typing", median(searching))
