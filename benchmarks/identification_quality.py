@@ -55,7 +55,7 @@ def recompressed(grey: Pixels, random: Generator) -> Pixels:
 
 MISHAPS: dict[str, Callable[[Pixels, Generator], Pixels]] = {
     "As it is": lambda grey, _: grey,
-    "Turned": lambda grey, random: np.rot90(grey, random.integers(1, 4)),
+    "Turned": lambda grey, random: np.rot90(grey, int(random.integers(1, 4))),
     "Exposed to 60%": lambda grey, _: _rounded(0.6 * grey),
     "Uneven light": unevenly_lit,
     "Dust": dusty,
@@ -75,7 +75,9 @@ def verdicts(features: list[pg.Features], labels: list[str], method: str) -> lis
 
     For absent papers: any match, and no match. For enrolled ones: the right match, a wrong one, and no match.
     """
-    random, papers, absent, present = np.random.default_rng(0), np.array(labels), [], []
+    random, papers = np.random.default_rng(0), np.array(labels)
+    absent: list[tuple[bool, ...]] = []
+    present: list[tuple[bool, ...]] = []
     names = np.unique(papers)
     for split in range(SPLITS):
         known = random.permutation(names)[: (len(names) + split % 2) // 2]

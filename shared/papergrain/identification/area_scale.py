@@ -5,7 +5,7 @@ import operator
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ..arrays import Doubles, Floats, kernel
 from ..errors import BadParameterError, TooSmallError
@@ -14,6 +14,7 @@ SCALES = (1, 2, 3, 5, 8, 13, 21, 34)
 """The paper's scales, in pixels."""
 
 _USUAL_SCALES = len(SCALES)
+_LANES = 16  # rows are padded to a multiple of this, since a vector loop's remainder runs one cell at a time
 
 
 def relative_areas(heights: ArrayLike, scales: Iterable[int] = SCALES, *, gain: float = 1.0) -> Doubles:
@@ -48,7 +49,7 @@ def relative_areas(heights: ArrayLike, scales: Iterable[int] = SCALES, *, gain: 
             # Only differences count, and a large offset would use up single precision.
             surface = np.subtract(surface, float(surface[0, 0]), out=np.empty(surface.shape, np.float32))
         surface = np.require(surface, np.float32, ["C", "W", "A", "E"])
-    areas = np.array([_relative_area(surface, scale, float(gain)) for scale in scales])
+    areas = _relative_areas(surface, np.array(scales, np.int64), float(gain))
     if not np.isfinite(areas).all():
         raise BadParameterError("Heights must be finite and below 1e18. Fill any gaps in the surface first.")
     return areas
@@ -66,31 +67,33 @@ def checked_scales(scales: Iterable[int]) -> tuple[int, ...]:
 
 
 @kernel()
-def _relative_area(heights: Floats, scale: int, gain: float) -> float:
+def _relative_areas(heights: Floats, scales: NDArray[np.int64], gain: float) -> Doubles:
     height, width = heights.shape
-    # Row y belongs to phase y mod s alone, so one pass down the image serves all phases. The last two rows of each
-    # are kept packed, so that the sum over them can be vectorised.
-    packed = np.empty((2 * scale, width // scale + 1), np.float32)
-    flat, total = np.float32((scale / gain) ** 2), 0.0  # the gain is taken out of the root
+    # Row y belongs to phase y mod s alone, so one pass down the image serves all scales and phases. The last two rows
+    # of each phase are kept packed, so that the sum over them can be vectorised.
+    packed, totals = np.zeros((len(scales), 2 * (width + scales.max()) + _LANES), np.float32), np.zeros(len(scales))
     for y in range(height):
-        phase = y % scale
-        rows, columns = (height - 1 - phase) // scale, (width - 1 - phase) // scale
-        upper, lower, row = packed[(y + scale) % (2 * scale)], packed[y % (2 * scale)], heights[y, phase:]
-        if scale == 1:
-            upper, lower = heights[y - 1], row
-        elif scale == 2:  # a constant stride is vectorised too
-            _pack(row, 2, lower, columns)
-        elif scale == 3:
-            _pack(row, 3, lower, columns)
-        else:
-            _pack(row, scale, lower, columns)
-        if y >= scale:
-            area = np.float32(0)
-            for x in range(columns):
-                a, b, c, d = upper[x], upper[x + 1], lower[x], lower[x + 1]
-                area += np.sqrt((a - b) ** 2 + (a - c) ** 2 + flat) + np.sqrt((d - b) ** 2 + (d - c) ** 2 + flat)
-            total += area / (rows * columns)
-    return total * abs(gain) / (2 * scale * scale)
+        for i, scale in enumerate(scales):
+            phase, room, flat = y % scale, width // scale + 1, np.float32((scale / gain) ** 2)
+            rows, columns = (height - 1 - phase) // scale, (width - 1 - phase) // scale
+            upper, lower = packed[i, (y + scale) % (2 * scale) * room :], packed[i, y % (2 * scale) * room :]
+            row, padded = heights[y, phase:], (columns + _LANES - 1) // _LANES * _LANES
+            if scale == 1:
+                upper, lower, padded = heights[y - 1], row, columns
+            elif scale == 2:  # a constant stride is vectorised too
+                _pack(row, 2, lower, columns)
+            elif scale == 3:
+                _pack(row, 3, lower, columns)
+            else:
+                _pack(row, scale, lower, columns)
+            if y >= scale:
+                area = np.float32(0)
+                for x in range(padded):
+                    a, b, c, d = upper[x], upper[x + 1], lower[x], lower[x + 1]
+                    cell = np.sqrt((a - b) ** 2 + (a - c) ** 2 + flat) + np.sqrt((d - b) ** 2 + (d - c) ** 2 + flat)
+                    area += cell if np.int32(x) < np.int32(columns) else np.float32(0)
+                totals[i] += area / (rows * columns)
+    return totals * abs(gain) / (2 * scales * scales)  # the gain was taken out of the roots
 
 
 @kernel(inline=True)
