@@ -1,7 +1,9 @@
 """Tables and lines for the terminal. Users' text is never taken for markup or for control codes."""
 
 import json
+import os
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
@@ -32,13 +34,18 @@ def pairs(metadata: dict[str, Any]) -> str:
     return ", ".join(f"{key}: {value}" for key, value in metadata.items())
 
 
+def show(line: str) -> None:
+    """To `sys.stdout` itself, which a progress bar replaces to keep lines above it. click would go around that."""
+    click.echo(line, sys.stdout, color=os.isatty(1))
+
+
 def say(message: str) -> None:
     """For people. It goes to standard error, so that standard output stays fit for programs."""
     click.echo(text(message), err=True)
 
 
 def print_json(value: Any) -> None:
-    click.echo(json.dumps(value, ensure_ascii=False))
+    show(json.dumps(value, ensure_ascii=False))
 
 
 def table(header: Sequence[str], rows: Iterable[Iterable[Any]], indent: int = 0) -> None:
@@ -58,11 +65,11 @@ def outcome(job: Job) -> str:
 
 def job_line(job: Job, saved: Sequence[Path] = ()) -> None:
     mark, colour = _MARKS.get(job.status, (job.status, None))
-    click.echo(f"{click.style(mark.ljust(6), fg=colour)}  {text(job.name or job.kind)}  {text(outcome(job))}".rstrip())
+    show(f"{click.style(mark.ljust(6), fg=colour)}  {text(job.name or job.kind)}  {text(outcome(job))}".rstrip())
     for warning in (job.result or {}).get("warnings", []):
-        click.echo(f"        {click.style('warning:', fg='yellow')} {text(warning['message'])}")
+        show(f"        {click.style('warning:', fg='yellow')} {text(warning['message'])}")
     for path in saved:
-        click.echo(f"        -> {text(path)}")
+        show(f"        -> {text(path)}")
 
 
 def details(job: Job) -> None:

@@ -1,6 +1,5 @@
 """One run of a job kind over files and folders, with counts that add up and a way to resume."""
 
-import secrets
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -9,10 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from papergrain_backend import manifest
-from papergrain_backend.jobs import Job, derived_id, natural_key
+from papergrain_backend.jobs import Job, natural_key
 from papergrain_backend.kinds import Kind
 from papergrain_client import Client
 from papergrain_client.client import text_name
@@ -20,6 +17,7 @@ from papergrain_client.client import text_name
 from . import display, outputs
 from .inputs import Item
 from .line import Line
+from .resuming import Bookmark
 
 
 @dataclass(frozen=True)
@@ -37,17 +35,10 @@ class Delivery:
 
 def run(kind: Kind, parameters: dict[str, Any], items: list[Item], sources: list[Path], delivery: Delivery) -> bool:
     """Returns whether every job succeeded. Several items go as a batch, which an interrupted run finds again."""
-    client, batch, ticket = Client(), None, None
+    client, batch, bookmark = Client(), None, None
     if len(items) > 1:
-        places = [str(path.resolve()) for path in (*sources, delivery.folder)]
-        run_id = derived_id(client.url, kind.name, repr(sorted(parameters.items())), places)
-        ticket = platformdirs.user_state_path("papergrain") / "runs" / run_id
-        if ticket.exists():
-            display.say("Going on with the run that was interrupted.")
-        else:
-            outputs.write(ticket, secrets.token_hex(16).encode())
-        title = text_name(f"{kind.name} {sources[0].resolve().name}") if sources else kind.name
-        batch = client.open_batch(title, idempotency_key=ticket.read_text())["id"]
+        bookmark = Bookmark(client, kind.name, parameters, [*sources, delivery.folder])
+        batch = bookmark.batch(text_name(f"{kind.name} {sources[0].resolve().name}") if sources else kind.name, items)
     line, jobs = Line(client, kind, parameters, batch), []
     for item in items:
         line.send(item)
@@ -60,7 +51,7 @@ def run(kind: Kind, parameters: dict[str, Any], items: list[Item], sources: list
                     jobs.append(job)
                 advance(line, len(jobs))
     except KeyboardInterrupt:
-        if ticket:
+        if bookmark:
             display.say(f"Run the command again to go on, or stop the jobs with: papergrain batches cancel {batch}")
         elif line.running and not line.running.ended:
             display.say(f"The job goes on. Stop it with: papergrain jobs cancel {line.running.id}")
@@ -70,8 +61,8 @@ def run(kind: Kind, parameters: dict[str, Any], items: list[Item], sources: list
         _sum_up(jobs, line.batch, delivery)
     elif not delivery.as_json:
         display.details(jobs[0])
-    if ticket:
-        ticket.unlink(missing_ok=True)
+    if bookmark:
+        bookmark.remove()
     return all(job.status == "succeeded" for job in jobs)
 
 
@@ -97,7 +88,7 @@ def _progress_bar(title: str) -> Iterator[Callable[[Line, int], None]]:
 
     columns = (title, progress.BarColumn(), "{task.description}", progress.TimeElapsedColumn())
     with progress.Progress(
-        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+        *columns, console=Console(stderr=True, soft_wrap=True), transient=True, redirect_stdout=sys.stdout.isatty()
     ) as bar:
         task = bar.add_task("sending", total=None)
 

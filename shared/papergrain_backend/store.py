@@ -24,6 +24,7 @@ from .settings import Settings
 
 BYTES = "application/octet-stream"
 CONNECT_SECONDS, READ_SECONDS = 2, 4
+READ_TRIES = 3
 SLOWEST_DISK = 20e6  # bytes a second; the store answers a PUT once it has synced the object
 CHUNK_BYTES = 1 << 20
 _FULL = ("XMinioStorageFull", "QuotaExceeded", "XMinioAdminBucketQuotaExceeded")
@@ -127,9 +128,14 @@ class Store:
 
     def get(self, key: str, admit: Callable[[int], object] = int) -> bytes:
         """`admit` hears the object's size before any of it is read, and may raise."""
-        with self._opened(key) as response:
-            admit(int(response.headers["Content-Length"]))
-            return response.read()
+        for _ in range(READ_TRIES):
+            try:
+                with self._opened(key) as response:
+                    admit(int(response.headers["Content-Length"]))
+                    return response.read()
+            except UnavailableError:
+                self.prepare()  # raises if the whole store is away; MinIO answers alike for one rotten object
+        raise StoredDataError(f"the store cannot read {key}; restore a backup, or purge the file and send it again")
 
     def stream(self, key: str) -> Iterator[bytes]:
         with self._opened(key) as response:

@@ -5,7 +5,9 @@ import pytest
 
 import papergrain as pg
 from benchmarks import interrupted_run
+from papergrain_cli.inputs import find
 from papergrain_cli.main import COMMANDS, main
+from papergrain_cli.resuming import Bookmark
 from tests.service.samples import capture, json_lines, opened, pages, paper, write
 
 
@@ -102,6 +104,20 @@ def test_mistakes_get_a_message_and_no_traceback(service, tmp_path, arguments, c
 def test_lists_and_status_print_tables(service):
     for command, heading in {"status": "Queue", "jobs": "Id", "batches": "Id", "models": "Id", "keys": "Id"}.items():
         assert service.command(command).stdout.startswith(heading)
+
+
+def test_a_run_is_taken_up_only_while_its_files_and_jobs_are_as_they_were(service, client, tmp_path, monkeypatch):
+    def batch():
+        return Bookmark(client, "describe", {}, [tmp_path]).batch("day", find([tmp_path / "day"], "describe").items)
+
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
+    write(tmp_path / "day", {"a.png": paper(1)})
+    first = batch()
+    client.wait(client.submit("describe", image=paper(1), batch=first))
+    write(tmp_path / "day", {"b.png": paper(2)})
+    assert batch() == first
+    write(tmp_path / "day", {"a.png": paper(3)})
+    assert batch() != first
 
 
 def test_a_killed_run_goes_on_where_it_stopped(service, tmp_path):

@@ -70,6 +70,7 @@ def test_a_bad_parameter_is_named(service, body, field):
 def test_a_refused_form_stores_nothing(service):
     fields = {"kind": "features", "scales": "0", "file": ("a.png", capture(901))}
     assert service.request("POST", "/v1/jobs", fields=fields).status == 422
+    assert service.request("POST", "/v1/files", fields=fields).status == 415
     assert service.request("GET", f"/v1/files/{sha256(capture(901))}").status == 404
 
 

@@ -86,6 +86,16 @@ def test_a_purge_takes_all_that_was_made_from_a_file_and_nothing_else(service, c
     assert client.get("libraries", "purged")["captures"] == 1
 
 
+def test_a_rotten_file_fails_its_own_job(service, client):
+    image = client.upload(paper(702, 512))
+    with next(service.data.glob(f"minio/papergrain/kept/{image}/*/part.1")).open("r+b") as part:
+        part.seek(1000)
+        part.write(bytes(16))
+    assert client.wait(client.submit("describe", image=image), 120)["error"]["code"] == "unreadable-record"
+    client.delete("files", image)
+    assert client.run("describe", image=paper(702, 512))["descriptor"]
+
+
 @pytest.fixture
 def small_disk(tmp_path):
     folder = tmp_path / "data"

@@ -3,6 +3,7 @@ from itertools import chain
 
 from flask import Response, request
 from pydantic import Field
+from werkzeug.exceptions import UnsupportedMediaType
 
 from papergrain_backend import retention
 from papergrain_backend.files import KEPT
@@ -34,6 +35,8 @@ def upload(context: Context, query: Upload) -> Response:
 
     The body is the file itself, and its id is its SHA-256. To spare an upload, first ask `HEAD /v1/files/{id}`.
     """
+    if request.mimetype == "multipart/form-data":
+        raise UnsupportedMediaType("send the file itself as the body, or send the form to /v1/jobs")
     context.backend.files.check_size(request.content_length or 0)
     chunks = iter(partial(request.stream.read, CHUNK_BYTES), b"")
     file = context.backend.files.receive(chunks, query.sha256, request.content_length)

@@ -24,7 +24,7 @@ export async function enrolView(query) {
   if (!may("submit")) return [title, readOnly("enrol captures")];
   const { items: libraries } = await get(["libraries"], { limit: 1000 });
   let [files, entries] = [[], []];
-  let catalogue, chosenCatalogue;
+  let catalogue, chosenCatalogue, folder;
   const review = h("div.stack.review");
   const submit = h("button.primary", { disabled: true }, "Enrol");
   const library = input("library", query.library, {
@@ -38,7 +38,7 @@ export async function enrolView(query) {
   function survey() {
     if (!files.length) return fill(review, note("info", `${catalogue.name} is the catalogue. Now choose the folder.`));
     Object.assign(submit, { disabled: true, textContent: "Enrol" });
-    const asked = [files, catalogue];
+    const asked = [files, catalogue, folder];
     const shown = later(async () => {
       const plan = await pair(...asked);
       if (asked[0] !== files || asked[1] !== catalogue) return null;
@@ -54,7 +54,8 @@ export async function enrolView(query) {
     const top = `${found[0].path.split("/")[0]}/`;
     const shared = found.every(({ path }) => path.startsWith(top));
     files = found.map(({ file, path }) => ({ file, path: shared ? path.slice(top.length) : path }));
-    if (shared) library.value ||= top.slice(0, -1);
+    folder = shared ? top.slice(0, -1) : "";
+    library.value ||= folder;
     const own = files.find(({ path }) => CATALOGUE.test(path))?.file;
     catalogue = chosenCatalogue ?? own;
     survey();
@@ -107,12 +108,12 @@ export async function enrolView(query) {
 }
 
 /** The files to enrol, each with its parameters, and lists of what is left over. */
-async function pair(files, catalogue) {
+async function pair(files, catalogue, folder) {
   const others = files.filter(({ path }) => !IMAGE.test(path) && !TABLE.test(path));
   const images = files.filter(({ path }) => IMAGE.test(path));
   const paths = images.map(({ path }) => path);
-  const reading =
-    catalogue && (await post(["catalogue-readings"], { json: { catalogue: await upload(catalogue), files: paths } }));
+  const json = catalogue && { catalogue: await upload(catalogue), files: paths, folder };
+  const reading = json && (await post(["catalogue-readings"], { json }));
   const parametersOf = (path) => (reading ? reading.files[path] : path.includes("/") && { paper: path.split("/")[0] });
   const all = images.map((image) => ({ ...image, parameters: parametersOf(image.path) }));
   return {
