@@ -13,7 +13,6 @@ _KINDS = ("speck", "fibre")
 _STEP = 0.75  # between dabs, in radii
 _DAB = _STEP * 15 / 16  # with dabs this deep, the middle of a straight chain has a depth of 1
 _U = np.uint64
-_PAD = 256  # no mark reaches half as far from its start
 _MEAN_SQUARE = 0.43  # of a mark's relative depth over the area that it covers, measured on drawn marks
 
 
@@ -68,8 +67,9 @@ def _draw(
     A mark is summed on a pad before it is rounded, and only the span that it touched in each row is read back.
     """
     height, width, _ = pixels.shape
-    pad, spans = np.zeros((_PAD, _PAD)), np.empty((_PAD, 2), np.int64)
-    spans[:, 0], spans[:, 1] = _PAD, 0
+    side = 2 * int(radius * (1 + swell / 2) * (_STEP * 1.75 * dabs + 1)) + 4  # the longest, either way from its start
+    pad, spans = np.zeros((side, side)), np.empty((side, 2), np.int64)
+    spans[:, 0], spans[:, 1] = side, 0
     for i in range(count):
         strength = 0.5 + 2 * (((i * 49471 + 45000) & 0xFFFF) / 2**16) ** 3
         reach = radius * (1 + swell * (((i * 37345 + 32768) & 0xFFFF) / 2**16 - 0.5))
@@ -77,8 +77,8 @@ def _draw(
         length = dabs + math.floor((dabs - 1) * 1.5 * (((i * 27145 + 32768) & 0xFFFF) / 2**16 - 0.5) + 0.5)
         bits = np.int64(splitmix(key, i << 8))
         x0, y0 = (bits & 0xFFFFFFFF) / 2**32 * width, (bits >> 32 & 0xFFFFFFFF) / 2**32 * height
-        left, top = int(x0) - _PAD // 2, int(y0) - _PAD // 2
-        x, y, angle, turn, first, last = x0 - left, y0 - top, 0.0, 0.0, _PAD, 0
+        left, top = int(x0) - side // 2, int(y0) - side // 2
+        x, y, angle, turn, first, last = x0 - left, y0 - top, 0.0, 0.0, side, 0
         for dab in range(length):
             bits = np.int64(splitmix(key, (i << 8) + dab + 1))
             weight, swerve = 0.8 + 0.4 * (bits & 0xFF) / 255, (bits >> 8 & 0xFFFF) / 2**15 - 1
@@ -100,4 +100,4 @@ def _draw(
                 for c, depth in enumerate((red, green, blue)):
                     pixels[down, along, c] = min(max(pixels[down, along, c] - math.floor(depth * share + 0.5), 0), 255)
                 along = along + _U(1) if along + _U(1) < width else _U(0)
-            spans[row, 0], spans[row, 1] = _PAD, 0
+            spans[row, 0], spans[row, 1] = side, 0

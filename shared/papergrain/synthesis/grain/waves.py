@@ -28,16 +28,16 @@ class Frequencies:
         self.radius = np.maximum(np.hypot(fx, fy), 1e-9).astype(np.float32)
         cos, sin = fx / self.radius, fy / self.radius
         upright = cos**2 - sin**2
-        self.harmonics = np.array([np.ones_like(cos), upright, 2 * cos * sin, 2 * upright**2 - 1], np.float32)
+        self.harmonics = np.array([upright, 2 * cos * sin, 2 * upright**2 - 1], np.float32)
         self.place = np.interp(np.log(self.radius), _LOG_KNOTS, np.arange(len(KNOTS))).astype(np.float32)
         self.fine = fine_share(self.radius)
         self._envelope = self.fine / np.maximum(self.radius, KNOTS[0]) ** 2
         self._colours: dict[float, Floats] = {}
 
     def grain(self, decibels: Doubles) -> Floats:
-        """The grain's power, from a table with a row for each knot and a column for each harmonic."""
-        table = (np.vstack([decibels, decibels[-1]]) * _PER_DB).astype(np.float32)
-        exponents = _between_knots(table, self.place.ravel(), self.harmonics.reshape(4, -1))
+        """The grain's power, from a table with a row for each knot: its level, then its three harmonics."""
+        table = (decibels * _PER_DB).astype(np.float32, order="C")
+        exponents = _between_knots(table, self.place.ravel(), self.harmonics.reshape(3, -1))
         power: Floats = np.exp(exponents).reshape(self.place.shape) * self._envelope
         return power
 
@@ -111,14 +111,13 @@ def _fields(powers: Floats, width: int, height: int, key: np.uint64) -> Floats:
 
 @kernel()
 def _between_knots(table: Floats, place: Floats, harmonics: Floats) -> Floats:
-    result = np.empty_like(place)
-    for i in range(len(place)):
-        knot = np.uint32(place[i])
-        before = after = np.float32(0)
-        for k in range(4):
-            before += table[knot, k] * harmonics[k, i]
-            after += table[knot + np.uint32(1), k] * harmonics[k, i]
-        result[i] = before + (place[i] - np.float32(knot)) * (after - before)
+    """As a sum of ramps, one from each knot to the next, which needs no lookup and so is vectorised."""
+    result = np.zeros_like(place)
+    for knot in range(len(table)):
+        a, b, c, d = table[knot] - table[knot - 1] if knot else table[0]
+        for i in range(len(place)):
+            ramp = min(max(place[i] - np.float32(knot - 1), np.float32(0)), np.float32(1))
+            result[i] += ramp * (a + b * harmonics[0, i] + c * harmonics[1, i] + d * harmonics[2, i])
     return result
 
 
@@ -127,11 +126,15 @@ def _with_phases(powers: Floats, key: np.uint64, turns: NDArray[np.complex64]) -
     """The real transform adds each wave's opposite, except in the first column, where the wave is doubled instead."""
     fields, height, columns = powers.shape
     waves = np.empty(powers.shape, np.complex64)
+    bits, sizes = np.empty(columns, np.uint64), np.empty(columns, np.float32)
     for y in range(height):
         for x in range(columns):
-            bits = splitmix(key, (y << 32) + x)
-            for field in range(fields):
-                size = np.sqrt(powers[field, y, x] * np.float32(0.5 if x else 2))
-                turn = turns[np.uint8(bits >> np.uint64(8 * field))]
-                waves[field, y, x] = complex(size * turn.real, size * turn.imag)
+            bits[x] = splitmix(key, (y << 32) + x)
+        for field in range(fields):
+            for x in range(columns):
+                sizes[x] = np.sqrt(powers[field, y, x] * np.float32(0.5))
+            sizes[0] *= 2
+            for x in range(columns):
+                turn = turns[np.uint8(bits[x] >> np.uint64(8 * field))]
+                waves[field, y, x] = complex(sizes[x] * turn.real, sizes[x] * turn.imag)
     return waves
