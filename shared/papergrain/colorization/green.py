@@ -14,6 +14,7 @@ _SAME_LEVEL = 0.5
 # Of 47 written pages, the worst was 0.9 deviations off.
 _SAME_IN_DEVIATIONS, _SAME_ON_A_PAGE = 0.25, 1.25
 _PAGE_PIXELS = 1 << 18
+_SQUARE, _FAIR_PART = 16, 0.02
 
 
 def split(image: Image, method: str = "grain") -> tuple[Pixels, bytes]:
@@ -56,10 +57,24 @@ def _plainly_own(green: Pixels, paper: Explanation, tolerance: float) -> bool:
     """Whether the plane is at the described level, as far as that shows without the cost of finding the ink."""
     if paper.method == "classic":  # its mean is over every pixel
         return bool(abs(green.mean() - paper.mean[1]) <= _SAME_LEVEL)
+    if _holds_level(green, paper):
+        return True
     step = int(np.sqrt(green.size / _COUNTED_PIXELS)) | 1
     offsets = green[::step, ::step] - np.float32(paper.mean[1])
     near = offsets[np.abs(offsets) <= 3 * _deviation(paper) + 1]
     return near.size > offsets.size / 4 and bool(abs(near.mean()) <= tolerance)
+
+
+def _holds_level(green: Pixels, paper: Explanation) -> bool:
+    """Whether a fair part is at the described level. Beside a colour plate, only colour told which part was paper."""
+    rows, columns = (side // _SQUARE for side in green.shape)
+    if not rows * columns:
+        return False
+    step = int(np.sqrt(green.size / _COUNTED_PIXELS)) | 1
+    squares = green[: rows * _SQUARE, : columns * _SQUARE].reshape(rows, _SQUARE, columns, _SQUARE)[::step, :, ::step]
+    offsets = np.abs(squares.mean(axis=(1, 3)) - paper.mean[1])
+    near = (offsets <= _SAME_LEVEL + _deviation(paper) / 2) & (squares.std(axis=(1, 3)) <= 2 * _deviation(paper) + 1)
+    return bool(near.mean() >= _FAIR_PART)
 
 
 def _deviation(paper: Explanation) -> float:
