@@ -45,7 +45,7 @@ def say(message: str) -> None:
 
 
 def print_json(value: Any) -> None:
-    show(json.dumps(value, ensure_ascii=False))
+    show(json.dumps(value, ensure_ascii=(sys.stdout.encoding or "utf-8").lower() != "utf-8"))
 
 
 def table(header: Sequence[str], rows: Iterable[Iterable[Any]], indent: int = 0) -> None:

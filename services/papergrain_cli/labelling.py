@@ -8,10 +8,12 @@ import click
 
 from papergrain_backend.jobs import Failure
 from papergrain_client import enrolment
-from papergrain_client.catalogue import Entry, assign, read_catalogue
+from papergrain_client.catalogue import CatalogueError, Entry, assign, read_catalogue
 from papergrain_client.client import text_name
 
 from .inputs import DESCRIPTOR, GREEN, Found, Item
+
+CATALOGUE = re.compile(r"(?i)catalog(ue)?\.(csv|tsv|xlsx)")
 
 
 def label(kind: str, found: Found, given: dict[str, Any], catalogue: Path | None) -> list[Entry]:
@@ -23,7 +25,7 @@ def label(kind: str, found: Found, given: dict[str, Any], catalogue: Path | None
         for item in items:
             _beside(item)
     elif kind == "enroll" and (catalogue := catalogue or (None if "paper" in given else _catalogue_in(found))):
-        assignment = assign(read_catalogue(catalogue), [item.name for item in items], text_name(found.root.name))
+        assignment = assign(read_catalogue(catalogue), [item.name for item in items], text_name(found.root.as_posix()))
         for item in items:
             _from_row(item, assignment.by_file.get(item.name), given, catalogue)
         return assignment.rows_without_file
@@ -38,13 +40,15 @@ def label(kind: str, found: Found, given: dict[str, Any], catalogue: Path | None
 
 
 def subfolder(item: Item) -> str | None:
-    folder, slash, _ = item.name.partition("/")
-    return folder if slash else None
+    """The whole path of it, so that Agfa/Brovira and Agfa/Portriga stay two papers."""
+    return item.name.rpartition("/")[0] or None
 
 
 def _catalogue_in(found: Found) -> Path | None:
-    named = (item.path for item in found.skipped if re.fullmatch(r"(?i)catalog(ue)?\.(csv|tsv|xlsx)", item.name))
-    return next(named, None)
+    named = [item for item in found.skipped if CATALOGUE.fullmatch(item.name)]
+    if len(named) > 1:
+        raise CatalogueError(f"The folder holds {named[0].name} and {named[1].name}. Name one with --catalogue.")
+    return named[0].path if named else None
 
 
 def _from_row(item: Item, row: Entry | None, given: dict[str, Any], catalogue: Path) -> None:

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from papergrain_backend.errors import BadParameterError
 from papergrain_backend.jobs import Failure, Job
 from papergrain_backend.kinds import Kind
+from papergrain_backend.manifest import Row, row
 from papergrain_client import ApiError, Client
 from papergrain_client.client import Json
 
@@ -23,10 +24,15 @@ _ABOUT_ALL = {"library", "model", "batch"}
 
 
 class Line:
-    """Without a batch, it takes a single item. A multi-page file ends as its pages, each with the file's item."""
+    """Without a batch, it takes a single item, whose idempotency key is `key`.
 
-    def __init__(self, client: Client, kind: Kind, parameters: dict[str, Any], batch: str | None) -> None:
+    A multi-page file ends as its pages, each with the file's item."""
+
+    def __init__(
+        self, client: Client, kind: Kind, parameters: dict[str, Any], batch: str | None, key: str | None = None
+    ) -> None:
         self._client, self._kind, self._parameters, self.batch = client, kind, parameters, batch
+        self._key = key
         self._to_send: queue.SimpleQueue[Item | None] = queue.SimpleQueue()
         self._sent: queue.SimpleQueue[tuple[Item, Job | Exception]] = queue.SimpleQueue()
         self._awaited: dict[str, Item] = {}
@@ -65,7 +71,10 @@ class Line:
                     done.append((item, job))
                     continue
                 self._awaited[job.id] = item
-                if job.ended:
+                if job.id in self._ended and worth_retrying(row(self._ended[job.id])):
+                    self._ended.pop(job.id)
+                    self._read(job.id)  # that end may be from before it was tried again
+                elif job.ended:
                     self._ended[job.id] = job
         if not done and self._awaited and self._awaited.keys().isdisjoint(self._ended):
             self._listen()
@@ -119,9 +128,12 @@ class Line:
         )
         try:
             check(self._kind, parameters)
-            return Job.model_validate(
-                self._client.submit(self._kind.name, name=item.name, batch=self.batch, **parameters)
-            )
+            sent = {"name": item.name, "batch": self.batch, "idempotency_key": self._key} | parameters
+            job = Job.model_validate(self._client.submit(self._kind.name, **sent))
+            # An earlier run sent it, and it ended through no fault of the file.
+            if job.ended and worth_retrying(row(job)):
+                return Job.model_validate(self._client.post("jobs", job.id, "retry"))
+            return job
         except OSError as error:
             return self._failed(item, unreadable(error))
         except (ApiError, BadParameterError) as error:
@@ -136,6 +148,10 @@ class Line:
         return Job(id="", kind=self._kind.name, name=item.name, status="failed", error=error)
 
 
+def worth_retrying(ended: Row) -> bool:
+    return ended.status == "cancelled" or ended.error_code in ("storage-full", "worker-lost")
+
+
 def check(kind: Kind, parameters: Json) -> None:
     """Refuse bad parameters before any file is uploaded for them."""
 
@@ -145,6 +161,8 @@ def check(kind: Kind, parameters: Json) -> None:
         return "0" * 64 if hasattr(value, "__fspath__") else value
 
     try:
-        kind.parameters.model_validate({field: stand_in(value) for field, value in parameters.items()})
+        kind.parameters.model_validate(
+            {field: stand_in(value) for field, value in parameters.items() if field != "names"}
+        )
     except ValidationError as error:
         raise BadParameterError.of(error) from None

@@ -1,5 +1,6 @@
 """The entry point. It loads a command only when that is called, so that every start is quick."""
 
+import io
 import sys
 from importlib import import_module
 from typing import Any
@@ -57,6 +58,8 @@ class Papergrain(click.Group):
                 formatter.write_dl([(name, summary) for name, (_, summary) in section.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # for names that the locale cannot spell
         try:
             return super().invoke(ctx)
         except Exception as error:

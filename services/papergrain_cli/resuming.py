@@ -1,6 +1,7 @@
-"""The note by which an interrupted run finds its batch again."""
+"""The note by which an interrupted run finds its batch or its job again."""
 
 import json
+import secrets
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,31 +19,58 @@ class Bookmark:
     def __init__(self, client: Client, kind: str, parameters: dict[str, Any], places: list[Path]) -> None:
         run = derived_id(client.url, kind, repr(sorted(parameters.items())), [str(path.resolve()) for path in places])
         self._client, self._path = client, platformdirs.user_state_path("papergrain") / "runs" / run
-        self._library = parameters.get("library")
+        self._kind, self._library = kind, parameters.get("library")
+        self._earlier: dict[str, Any] = {}
+        with suppress(OSError):
+            self._earlier = json.loads(self._path.read_bytes())
 
     def batch(self, title: str, items: list[Item]) -> str:
         """The interrupted run's batch if that still holds, or else a new one."""
-        states = sorted(map(_state, items))
-        batch = self._earlier(set(states)) or str(self._client.open_batch(title)["id"])
-        outputs.write(self._path, json.dumps({"batch": batch, "states": states}).encode())
+        states = self._states(items)
+        batch = self._earlier_batch(states) or str(self._client.open_batch(title)["id"])
+        self._write(batch=batch, states=sorted(states))
         return batch
 
-    def remove(self) -> None:
-        self._path.unlink(missing_ok=True)
+    def key(self, item: Item) -> str | None:
+        """An idempotency key for a single file, which may have many pages. What rests on a library is done anew."""
+        if not item.path or self._library:
+            return None
+        seed = self._earlier.get("seed") or secrets.token_hex(16)
+        self._write(seed=seed)
+        return derived_id(seed, _state(item))
 
-    def _earlier(self, states: set[str]) -> str | None:
-        with suppress(FileNotFoundError, ApiError):  # there was none, or its batch or library is gone
-            earlier = json.loads(self._path.read_bytes())
-            counts = self._client.get("batches", earlier["batch"])["counts"]
+    def remove(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
+
+    def _write(self, **note: Any) -> None:
+        with suppress(OSError):  # without a home folder, a run cannot be taken up, and still works
+            outputs.write(self._path, json.dumps(note).encode())
+
+    def _states(self, items: list[Item]) -> set[str]:
+        """All that the results depend on."""
+        library = (
+            [derived_id(self._client.get("libraries", self._library))]
+            if self._library and self._kind == "match"
+            else []
+        )
+        return {*map(_state, items), *library}
+
+    def _earlier_batch(self, states: set[str]) -> str | None:
+        if not (batch := self._earlier.get("batch")):
+            return None
+        with suppress(ApiError):  # the batch or the library is gone
+            counts = self._client.get("batches", batch)["counts"]
             if self._library and counts["succeeded"]:
                 self._client.get("libraries", self._library)
-            expired = counts["total"] and not self._client.get("batches", earlier["batch"], "jobs", limit=1)["items"]
+            if not self._client.get("batches", batch, "jobs", limit=1)["items"]:  # none was sent, or all have expired
+                return None
             # A file that has changed would stand in the batch twice, and one that is gone would stay in it.
-            if states.issuperset(earlier["states"]) and not counts["cancelled"] and not expired:
+            if states.issuperset(self._earlier["states"]):
                 display.say("Going on with the run that was interrupted.")
-                return str(earlier["batch"])
-            display.say("Files or jobs have changed since the run was interrupted, so it starts again.")
-            self._client.post("batches", earlier["batch"], "cancel")
+                return str(batch)
+            display.say("The inputs have changed since the run was interrupted, so it starts again.")
+            self._client.post("batches", batch, "cancel")
         return None
 
 

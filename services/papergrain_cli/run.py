@@ -35,11 +35,13 @@ class Delivery:
 
 def run(kind: Kind, parameters: dict[str, Any], items: list[Item], sources: list[Path], delivery: Delivery) -> bool:
     """Returns whether every job succeeded. Several items go as a batch, which an interrupted run finds again."""
-    client, batch, bookmark = Client(), None, None
+    client, jobs = Client(), list[Job]()
+    bookmark = Bookmark(client, kind.name, parameters, [*sources, delivery.folder])
     if len(items) > 1:
-        bookmark = Bookmark(client, kind.name, parameters, [*sources, delivery.folder])
-        batch = bookmark.batch(text_name(f"{kind.name} {sources[0].resolve().name}") if sources else kind.name, items)
-    line, jobs = Line(client, kind, parameters, batch), []
+        title = text_name(f"{kind.name} {sources[0].resolve().name}") if sources else kind.name
+        line = Line(client, kind, parameters, bookmark.batch(title, items))
+    else:
+        line = Line(client, kind, parameters, None, bookmark.key(items[0]))
     for item in items:
         line.send(item)
     try:
@@ -51,24 +53,23 @@ def run(kind: Kind, parameters: dict[str, Any], items: list[Item], sources: list
                     jobs.append(job)
                 advance(line, len(jobs))
     except KeyboardInterrupt:
-        if bookmark:
-            display.say(f"Run the command again to go on, or stop the jobs with: papergrain batches cancel {batch}")
+        if line.batch:
+            display.say(f"Run the command again to go on. To stop its jobs: papergrain batches cancel {line.batch}")
         elif line.running and not line.running.ended:
             display.say(f"The job goes on. Stop it with: papergrain jobs cancel {line.running.id}")
         raise
     line.close()
     if line.batch:
-        _sum_up(jobs, line.batch, delivery)
+        sum_up(jobs, line.batch, delivery)
     elif not delivery.as_json:
         display.details(jobs[0])
-    if bookmark:
-        bookmark.remove()
+    bookmark.remove()
     return all(job.status == "succeeded" for job in jobs)
 
 
-def _sum_up(jobs: list[Job], batch: str, delivery: Delivery) -> None:
+def sum_up(jobs: list[Job], batch: str, delivery: Delivery) -> None:
     jobs.sort(key=lambda job: natural_key(job.name or ""))
-    path = delivery.folder / f"manifest-{batch[:8]}.csv"
+    path = delivery.folder / f"manifest-{batch}.csv"
     outputs.write(path, manifest.to_csv(map(manifest.row, jobs)))
     counts = Counter(job.status for job in jobs)
     ends = [f"{counts['succeeded']} done", *(f"{counts[s]} {s}" for s in ("failed", "cancelled") if counts[s])]

@@ -1,5 +1,6 @@
 """Feeding a hot folder to the service, and mirroring the results. The folder itself is only ever read."""
 
+import hashlib
 import math
 from contextlib import suppress
 from datetime import date
@@ -18,7 +19,7 @@ from .hot_folder import HotFolder, Signature
 from .inputs import UNREADABLE, Item, find
 from .journal import Done, Journal
 from .labelling import label
-from .line import Line
+from .line import Line, worth_retrying
 from .run import Delivery
 
 
@@ -31,6 +32,7 @@ class Watcher:
         self._client, self._hot = Client(patience=math.inf), HotFolder(kind.name, settle)
         self._day, self._line = self._open_line()
         self._journal = Journal(to.folder, self._id)
+        self._to_retry = {name for name, done in self._journal.done.items() if any(map(worth_retrying, done.rows))}
         self._under_way: dict[str, Done] = {}
         self._complaint = ""
 
@@ -56,6 +58,7 @@ class Watcher:
         self._complaint = ""
         for item, signature in ready:
             self._under_way[item.name] = Done(name=item.name, signature=signature, request=_request(item))
+            self._to_retry.discard(item.name)
             self._line.send(item)
 
     def collect(self) -> None:
@@ -83,8 +86,10 @@ class Watcher:
             return True
         if not done or (done.signature, done.request) != (signature, _request(item)):
             return False
+        if item.name in self._to_retry:
+            return False
         # A share that was away, or a scanner's lock, is no fault of the file.
-        return not (any(row.error_code == UNREADABLE for row in done.rows) and _opens(item))
+        return not (any(row.error_code == UNREADABLE for row in done.rows) and _reads_through(item))
 
     def _save(self, item: Item, job: Job) -> None:
         done, earlier = self._under_way[item.name], self._journal.done.get(item.name)
@@ -116,10 +121,10 @@ class Watcher:
             )
 
 
-def _opens(item: Item) -> bool:
+def _reads_through(item: Item) -> bool:
     assert item.path
-    with suppress(OSError), item.path.open("rb"):
-        return True
+    with suppress(OSError), item.path.open("rb") as file:
+        return bool(hashlib.file_digest(file, "sha256"))
     return False
 
 

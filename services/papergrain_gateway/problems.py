@@ -6,9 +6,9 @@ from http import HTTPStatus
 from flask import Response
 from gunicorn.http.errors import ParseException
 from pydantic import Field
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, NotFound
 
-from papergrain_backend.errors import BadParameterError, ServiceError, TooLargeError, UnavailableError
+from papergrain_backend.errors import BadParameterError, NotFoundError, ServiceError, TooLargeError, UnavailableError
 from papergrain_backend.kinds.fields import Model
 from papergrain_backend.outages import OUTAGES
 
@@ -39,6 +39,8 @@ def respond(error: Exception) -> Response:
         status, code, detail = error.status, error.code, str(error)
         if error.retry_after:
             headers["Retry-After"] = str(error.retry_after)
+    elif isinstance(error, NotFound):
+        status, code, detail = 404, NotFoundError.code, "there is nothing at this address; give ids in full"
     elif isinstance(error, HTTPException):
         status, detail, headers = error.code or 500, str(error.description), dict(error.get_headers())
         code = TooLargeError.code if status == TooLargeError.status else error.name.lower().replace(" ", "-")

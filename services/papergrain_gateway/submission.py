@@ -33,7 +33,11 @@ class Checksum(Request):
 
 
 def read(context: Context) -> Submission:
-    is_form = request.mimetype.endswith(("form-data", "urlencoded"))
+    request.max_content_length = MAX_BODY_BYTES
+    # curl calls any body a form, unless it is told otherwise.
+    is_form = request.mimetype == "multipart/form-data" or (
+        request.mimetype.endswith("urlencoded") and not request.get_data().lstrip().startswith(b"{")
+    )
     # A preview of a stored file shows nothing that a reader cannot download.
     if is_form or json_body().get("kind") != "preview" or "batch" in json_body():
         context.caller.require("submit")

@@ -132,11 +132,15 @@ def _contents(folder: Path) -> Contents:
 
 def _fetch(backend: Backend, key: str, folder: Path) -> str:
     part = folder / OBJECTS / "part"
-    with part.open("wb") as file:
-        file.writelines(backend.store.stream(key))
-    sha256 = _sha256(part)
-    if _content_id(key) not in (None, sha256):
-        raise StoredDataError(f"{key} does not match its checksum; restore or purge the file, then back up")
+    try:
+        with part.open("wb") as file:
+            file.writelines(backend.store.stream(key))
+        sha256 = _sha256(part)
+    except UnavailableError:
+        backend.store.prepare()  # raises if the store is away, and not just this object
+        sha256 = ""
+    if not sha256 or _content_id(key) not in (None, sha256):
+        raise StoredDataError(f"{key} is damaged in the store; restore or purge it, then back up")
     part.replace(_path(folder, sha256))
     return sha256
 

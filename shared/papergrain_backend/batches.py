@@ -8,7 +8,7 @@ from redis import Redis
 
 from . import manifest
 from .errors import NotFoundError
-from .jobs import STATUSES, Batch, Counts, Job, Status
+from .jobs import STATUSES, Batch, Counts, Job, Status, derived_id
 from .ledger import Ledger, newest_in, older_in, texts
 from .scripts import pipeline
 from .store import Record, Store
@@ -26,6 +26,9 @@ class Batches:
         self._redis, self._store, self._ledger = redis, store, ledger
 
     def open(self, batch_id: str, name: str | None, owner: str | None) -> Batch:
+        # A key that is used again after its batch has expired must not lead to that batch's manifest.
+        while not self._live(batch_id) and any(self._store.entries(f"{MANIFESTS}{batch_id}.json")):
+            batch_id = derived_id(batch_id)
         self._ledger.apply("open_batch", id=batch_id, name=name, owner=owner)
         return self.get(batch_id)
 

@@ -48,7 +48,7 @@ class Submission:
                 "batch": self.batch,
                 "owner": self.owner,
                 "parameters": parameters,
-                "reads": " ".join(file for files in self.parameters.files().values() for file in files),
+                "reads": " ".join(self.parameters.sources()),
                 "request": derived_id(self.kind.name, self.parameters.model_dump(exclude={"names"}), self.batch),
             }
         )

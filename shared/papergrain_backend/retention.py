@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import product
 
 from .backend import Backend
 from .files import OUTPUTS
@@ -11,7 +12,7 @@ from .kinds.fields import Model
 from .store import Record
 
 LINEAGE = "lineage/"
-"""`lineage/SOURCE/MADE` outlives a job's record, so that a purge still finds the descriptor that the job made."""
+"""`lineage/SOURCE/MADE` outlives a job's record, so that a purge still finds an output that was kept."""
 
 
 class Purged(Model):
@@ -102,15 +103,15 @@ def _has_other_source(backend: Backend, made: str, doomed: list[str], made_from:
 
 def _forget(backend: Backend, jobs: list[Job]) -> Iterator[None]:
     for job in jobs:
-        if descriptor := (job.result or {}).get("files", {}).get("descriptor"):
-            for source in _reads(job):
-                backend.store.write(f"{LINEAGE}{source}/{descriptor['id']}", Record())
-        yield
+        # A preview is left out, since there are many and none is sent back.
+        for source, made in product(_reads(job), () if job.kind == "preview" else _makes(job)):
+            backend.store.write(f"{LINEAGE}{source}/{made}", Record())
+            yield
     backend.ledger.forget(job.id for job in jobs)
 
 
 def _reads(job: Job) -> set[str]:
-    return set().union(*KINDS[job.kind].parameters.model_validate(job.parameters).files().values())
+    return KINDS[job.kind].parameters.model_validate(job.parameters).sources()
 
 
 def _makes(job: Job) -> set[str]:

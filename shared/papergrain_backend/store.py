@@ -75,7 +75,7 @@ class Store:
         self._http = urllib3.PoolManager(
             maxsize=32,
             # The one retry replaces a pooled connection that a restart has closed.
-            retries=urllib3.Retry(1),
+            retries=urllib3.Retry(1, respect_retry_after_header=False),
             timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=READ_SECONDS),
             blocksize=CHUNK_BYTES,
             ca_certs=str(settings.ca_file) if settings.ca_file else None,

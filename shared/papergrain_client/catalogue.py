@@ -3,6 +3,7 @@
 import codecs
 import csv
 import io
+import os
 import re
 import unicodedata
 import warnings
@@ -82,7 +83,7 @@ def parse_catalogue(data: bytes, name: str) -> list[Entry]:
 
 
 def assign(entries: list[Entry], files: list[str], folder: str = "") -> Assignment:
-    """Pair rows with files, which are POSIX paths below the enrolled folder, whose own name is `folder`.
+    """Pair rows with files, which are POSIX paths below the enrolled folder, whose own path or name is `folder`.
 
     Rows that name a file exactly are served first, and looser spellings choose among the files that are left.
     """
@@ -123,15 +124,19 @@ def _stems(name: str) -> list[str]:
 
 def _further_up(entries: list[Entry], folder: str) -> Callable[[str], list[str]]:
     """What may be left of a row's path below the enrolled folder. A row of another folder must take no file."""
-    start = f"{_path(folder).casefold()}/"
+    above = _path(folder).casefold().split("/")[::-1]
 
-    def below(row: str) -> list[str]:
-        return [tail.removeprefix(start) for tail in _tails(row) if tail.startswith(start)]
+    def cuts(row: str) -> Iterator[tuple[int, str]]:
+        """Each tail, with the number of folders before it that are also those above the files."""
+        parts, is_full = _path(row).casefold().split("/"), re.match(r"[/\\]|[A-Za-z]:", row)
+        for start in range(1, len(parts)):
+            same = len(os.path.commonprefix([parts[:start][::-1], above]))
+            # A full path may be that of another machine, so one folder that agrees will do.
+            if same == min(start, len(above)) or (is_full and (same or start < len(parts) - 1)):
+                yield same, "/".join(parts[start:])
 
-    if any(below(entry.file) for entry in entries):
-        return below
-    # No row passes through the folder, so full paths are those of another machine, where it had another name.
-    return lambda row: _tails(row) if re.match(r"[/\\]|[A-Za-z]:", row) else []
+    most = max((same for entry in entries for same, _ in cuts(entry.file)), default=0)
+    return lambda row: [tail for same, tail in cuts(row) if same == most]
 
 
 def _number(name: str) -> list[str]:

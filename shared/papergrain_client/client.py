@@ -72,22 +72,23 @@ class Client:
 
     def submit(self, kind: str, *, idempotency_key: str | None = None, wait: float = 0, **parameters: Any) -> Json:
         """Start a job. A `Path` or `bytes` among the parameters is uploaded, and a result's file stands for its id."""
-        names: dict[str, str] = {}
+        # `names` may call a path something other than its last part.
+        called, names = parameters.pop("names", None) or {}, dict[str, str]()
 
         def resolved(value: Any) -> Any:
             if isinstance(value, list | tuple):
                 return [resolved(item) for item in value]
             if isinstance(value, os.PathLike):
                 file_id = self.upload(value)
-                names[file_id] = text_name(Path(value).name)
+                names[file_id] = called.get(value) or text_name(Path(value).name)
                 return file_id
             if isinstance(value, dict) and value.keys() >= {"id", "bytes", "url"}:
                 return value["id"]
             return self.upload(value) if isinstance(value, bytes) else value
 
         body = {field: resolved(value) for field, value in parameters.items() if value is not None}
-        if names and any(isinstance(body.get(field), list) for field in ("images", "originals", "results")):
-            body["names"] = names | body.get("names", {})
+        if any(isinstance(body.get(field), list) for field in ("images", "originals", "results")):
+            body["names"] = names | {key: name for key, name in called.items() if isinstance(key, str)}
         elif main := next((body[field] for field in ("image", "page", "descriptor") if field in body), None):
             body.setdefault("name", names.get(main))
         return self._create(_address("/v1/jobs", wait=wait or None), {"kind": kind, **body}, idempotency_key)

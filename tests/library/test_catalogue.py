@@ -146,6 +146,8 @@ def test_a_row_of_another_folder_takes_no_file():
     assert assign([Entry(2, "a/1.tif", "x")], ["b/1.tif"]).by_file == {}
     assert assign([Entry(2, "a/1.tif", "x")], ["1.tif", "a/2.tif"]).by_file == {}
     assert assign([Entry(2, "a/1.tif", "x")], ["1.tif"], "b").by_file == {}
+    assert assign([Entry(2, "a/tiff/1.tif", "x")], ["1.tif"], "/srv/b/tiff").by_file == {}
+    assert assign([Entry(2, "D:/scans/a/1.tif", "x")], ["1.tif"], "/srv/b").by_file == {}
     for above in ("", "D:/scans/"):
         entries = [Entry(2, f"{above}a/1.tif", "x"), Entry(3, f"{above}B/1.tif", "y")]
         assert assign(entries, ["1.tif"], "b").by_file == {"1.tif": entries[1]}

@@ -35,6 +35,8 @@ def test_a_folder_adds_up_and_its_names_come_back(service, tmp_path):
     assert (tmp_path / "papergrain-results" / results[1]).read_bytes() == pg.describe(pg.read(paper(2)))
     with (tmp_path / "papergrain-results" / manifest).open(encoding="utf-8-sig") as file:
         assert [row["status"] for row in csv.DictReader(file)] == ["succeeded"] * 4 + ["failed"]
+    assert service.command("batches", "save", jobs["half.png"]["batch"], "-o", tmp_path / "again").returncode == 1
+    assert names(tmp_path / "again") == [*results, manifest]
 
 
 def test_no_awkward_name_stops_a_run(service, tmp_path):
@@ -64,7 +66,9 @@ def test_enrolling_takes_papers_from_subfolders(service, tmp_path):
     listed = json_lines(service.command("libraries", "show", "folders", "--json").stdout)
     assert [(paper["name"], paper["capture_count"]) for paper in listed] == [("fine", 2), ("wide", 2)]
     assert "1     wide" in service.command("match", "box/wide/1.png", "--library", "folders", cwd=tmp_path).stdout
-    assert "P@1 100.0" in service.command("compare", "box", cwd=tmp_path).stdout
+    compared = json_lines(service.command("compare", ".", "--json", cwd=tmp_path).stdout)[0]["result"]
+    assert compared["p_at_1"] == 100
+    assert (compared["items"][0]["name"], compared["items"][0]["label"]) == ("box/fine/1.png", "box/fine")
 
 
 def test_enrolling_by_catalogue_reports_both_kinds_of_gap(service, tmp_path):
@@ -106,7 +110,7 @@ def test_lists_and_status_print_tables(service):
         assert service.command(command).stdout.startswith(heading)
 
 
-def test_a_run_is_taken_up_only_while_its_files_and_jobs_are_as_they_were(service, client, tmp_path, monkeypatch):
+def test_a_run_is_taken_up_only_while_its_files_are_as_they_were(service, client, tmp_path, monkeypatch):
     def batch():
         return Bookmark(client, "describe", {}, [tmp_path]).batch("day", find([tmp_path / "day"], "describe").items)
 

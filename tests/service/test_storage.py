@@ -55,13 +55,15 @@ def test_data_survives_a_restart_and_moves_by_backup(tmp_path):
         assert new.client.download(new.client.get("models", model)["file"])
         assert new.command("verify").returncode == new.command("backup", tmp_path / "backup").returncode == 0
 
-        batch = new.client.open_batch()["id"]
+        batch = new.client.open_batch(idempotency_key="again")["id"]
         job = new.client.wait(new.client.submit("split", image=paper(3), batch=batch, name="3.png"))
         files = job["result"]["files"]
+        eventually(lambda: not new.client.get("batches")["items"])
         eventually(lambda: new.request("GET", f"/v1/jobs/{job['id']}").status == status(new, files["green"]) == 404)
         lasting = [sha256(paper(3)), files["descriptor"], enrolled["image"], enrolled["thumbnail"], model]
         assert [status(new, file) for file in lasting] == [200] * 5
         assert new.client.get("batches", batch, "manifest")["rows"][0]["name"] == "3.png"
+        assert new.client.open_batch(idempotency_key="again")["id"] != batch
         new.client.delete("files", sha256(paper(3)))
         assert (status(new, files["descriptor"]), new.client.get("batches", batch, "manifest")["rows"]) == (404, [])
 
@@ -77,10 +79,11 @@ def test_a_purge_takes_all_that_was_made_from_a_file_and_nothing_else(service, c
     split, kept = (client.wait(client.submit("split", image=image)) for image in (doomed, other))
     files = split["result"]["files"]
     colorized = client.run("colorize", image=files["green"], descriptor=files["descriptor"])["files"]["image"]
+    synthetic = client.run("synthesize", descriptor=split["result"]["descriptor"])["files"]["image"]
     model = client.run("train", images=[doomed, other])["model"]
     assert service.command("purge", sha256(doomed), "--yes").returncode == 0
-    gone = [sha256(doomed), *files.values(), colorized, enrolled["thumbnail"], model]
-    assert [status(service, file) for file in gone] == [404] * 6
+    gone = [sha256(doomed), *files.values(), colorized, synthetic, enrolled["thumbnail"], model]
+    assert [status(service, file) for file in gone] == [404] * 7
     assert [status(service, file) for file in (sha256(other), *kept["result"]["files"].values())] == [200] * 3
     assert [service.request("GET", f"/v1/jobs/{job['id']}").status for job in (split, kept)] == [404, 200]
     assert client.get("libraries", "purged")["captures"] == 1

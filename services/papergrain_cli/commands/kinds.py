@@ -10,7 +10,7 @@ from papergrain_backend.kinds import Kind
 
 from .. import display
 from ..inputs import GREEN, Found, Item, find
-from ..labelling import label, subfolder
+from ..labelling import CATALOGUE, label, subfolder
 from ..line import check
 from ..options import EXISTING, chosen, delivery_options, descriptor, options
 from ..run import Delivery, run
@@ -62,9 +62,9 @@ def _send(
 
 def _find(paths: list[Path], kind: str, output: Path) -> Found:
     found = find(paths, kind, output)
-    if found.skipped:
-        names = ", ".join(item.name for item in found.skipped[:5]) + ", ..." * (len(found.skipped) > 5)
-        display.say(f"{len(found.skipped)} skipped as no input of {kind}: {names}")
+    if skipped := [item.name for item in found.skipped if not (kind == "enroll" and CATALOGUE.fullmatch(item.name))]:
+        names = ", ".join(skipped[:5]) + ", ..." * (len(skipped) > 5)
+        display.say(f"{len(skipped)} skipped as no input of {kind}: {names}")
     if not found.items:
         raise click.UsageError(f"There is nothing to send in {', '.join(map(str, paths)) or 'the command'}.")
     return found
@@ -84,6 +84,7 @@ def _one_job(kind: Kind, paths: list[Path], parameters: dict[str, Any], output: 
     if kind.name == "compare" and any(labels := [subfolder(item) for item in sets.get("images", [])]):
         parameters["labels"] = labels
     parameters |= {field: [item.path for item in items] for field, items in sets.items()}
+    parameters["names"] = {item.path: item.name for items in sets.values() for item in items}
     check(kind, parameters)
     if not paths:
         return Item(parameters["library"], parameters=parameters)

@@ -1,8 +1,10 @@
 """Looking at what the service holds, and at the service itself."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 import click
@@ -10,10 +12,12 @@ import click
 from papergrain_backend.jobs import STATUSES, Job
 from papergrain_backend.kinds import KINDS
 from papergrain_client import Client
-from papergrain_client.client import Json
+from papergrain_client.client import POLL_SECONDS, Json
 
-from .. import display
+from .. import display, outputs
 from ..display import json_option, pairs, when
+from ..options import delivery_options
+from ..run import Delivery, sum_up
 
 limit_option = click.option("--limit", type=click.IntRange(1), default=50, show_default=True)
 status_option = click.option("--status", type=click.Choice(STATUSES))
@@ -125,6 +129,24 @@ def batch_manifest(id: str, as_json: bool) -> None:
         display.print_json(Client().get("batches", id, "manifest"))
     else:
         click.echo(Client().manifest(id), nl=False)
+
+
+@batches.command("save", params=delivery_options())
+@click.argument("id")
+def save_batch(id: str, output: Path, overwrite: bool, as_json: bool) -> None:
+    """Wait for a batch, and write its outputs and its manifest."""
+    client, delivery = Client(), Delivery(output, overwrite, as_json)
+    while (batch := client.get("batches", id, wait=POLL_SECONDS))["status"] == "running":
+        pass
+    ended = [Job.model_validate(job) for job in client.each("batches", id, "jobs")]
+    if len(ended) < batch["counts"]["total"]:
+        raise click.ClickException("The batch's jobs have expired, and only its manifest is left.")
+    for job in ended:
+        name = re.sub(r" \(page \d+\)$", "", job.name or job.id) if "page" in job.parameters else job.name or job.id
+        delivery.show(job, outputs.save(client, job, output / outputs.stem(name, job), overwrite=overwrite))
+    sum_up(ended, id, delivery)
+    if batch["counts"]["succeeded"] < len(ended):
+        raise SystemExit(1)
 
 
 @libraries.command("list")

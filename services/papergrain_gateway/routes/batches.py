@@ -48,8 +48,9 @@ def open_batch(context: Context, body: NewBatch) -> Response:
     Then start jobs with its id as `batch`, at any time.
     """
     batch_id = idempotent_id(context, "batch") or secrets.token_hex(16)
-    response = context.respond(context.backend.batches.open(batch_id, body.name, context.caller.owner), 201)
-    response.location = f"/v1/batches/{batch_id}"
+    batch = context.backend.batches.open(batch_id, body.name, context.caller.owner)
+    response = context.respond(batch, 201)
+    response.location = f"/v1/batches/{batch.id}"
     return response
 
 
@@ -97,7 +98,7 @@ def get_manifest(context: Context, id: str, query: ManifestFormat) -> Manifest |
     found = context.backend.batches.manifest(context.batch(id).id)
     if query.format == "json":
         return found
-    headers = {"Content-Disposition": f"attachment; filename=manifest-{id[:8]}.csv"}
+    headers = {"Content-Disposition": f"attachment; filename=manifest-{id}.csv"}
     return Response(manifest.to_csv(found.rows), mimetype="text/csv", headers=headers)
 
 

@@ -43,6 +43,9 @@ def match(work: Work, given: takes.Match) -> gives.Matched:
     if own and not scale:
         message = f"The library states no magnification, and was taken to have the capture's {own:g} µm a pixel."
         measured.warnings.append(gives.Note(code="unknown-scale", message=message))
+    if scale and nearest and not nearest[0].um_per_pixel:
+        message = f"The nearest capture states no magnification, and was taken to have {scale:g} µm a pixel."
+        measured.warnings.append(gives.Note(code="unknown-scale", message=message))
     return gives.Matched(
         method=given.method,
         version=VERSIONS[given.method],
@@ -78,6 +81,9 @@ def compare(work: Work, given: takes.Compare) -> gives.Comparison:
     features, labels = [item.features for item in items], [item.label for item in items]
     distances = pg.distances(features, method=given.method)
     scores, groups = pg.retrieval(distances, labels), pg.group(distances, method=given.method).tolist()
+    if not scores and given.library:
+        message = f"No two captures have the same {given.level}, so there are no scores."
+        warnings.append(gives.Note(code="no-scores", message=message))
     if not any(labels):
         # With nothing known, the picture shows the groups as blocks.
         order = sorted(range(len(items)), key=groups.__getitem__)

@@ -120,7 +120,7 @@ def features(
     per pixel; `region` is in the capture's own pixels.
     """
     scan, method, scales = as_scan(image), checked_method(method), checked_scales(scales)
-    grey = _centre(scan, scan._checked(region), zoom)
+    grey = _centre(scan, scan.checked(region), zoom)
     # The paper's "equalize the brightness": a gain that brings the mean to 128.
     areas = relative_areas(grey, scales, gain=128 / max(float(grey.mean()), 1e-6)).astype(np.float32)
     signature = fingerprint(grey) if method == "fingerprint" else None

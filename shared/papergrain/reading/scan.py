@@ -34,7 +34,7 @@ class Scan:
 
     def srgb(self, region: Region | None = None) -> Pixels:
         """8-bit sRGB, (height, width, 3). Transparency shows white."""
-        region = self._checked(region)
+        region = self.checked(region)
         with blaming(self.name):
             pixels = np.empty((region.height, region.width, 3), np.uint8)
             for rows, band in self._bands(self._page.samples, self._page.colour, region):
@@ -43,7 +43,7 @@ class Scan:
 
     def luma(self, region: Region | None = None) -> Floats:
         """BT.601 luma of the sRGB picture, from 0 to 255, with all the depth that the file has."""
-        region, page = self._checked(region), self._page
+        region, page = self.checked(region), self._page
         with blaming(self.name):
             samples, meaning = page.samples, page.colour
             if page.luma and colour.is_srgb(meaning):
@@ -53,7 +53,7 @@ class Scan:
                 colour.weigh(band, grey[rows])
         return grey
 
-    def _checked(self, region: Region | None) -> Region:
+    def checked(self, region: Region | None) -> Region:
         try:
             x, y, width, height = map(index, (0, 0, self.width, self.height) if region is None else region)
         except (TypeError, ValueError):

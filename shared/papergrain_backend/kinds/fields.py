@@ -32,8 +32,8 @@ def _tidy(value: Any) -> Any:
 
 
 def _no_dots_alone(value: str) -> str:
-    if any(part in (".", "..") for part in value.split("/")):
-        raise ValueError("'.' and '..' cannot stand in a URL's path; choose another name")
+    if any(part in (".", "..") for part in value.split("/")) or value.startswith("/"):
+        raise ValueError("'.', '..' and a leading '/' cannot stand in a URL's path; choose another name")
     return value
 
 

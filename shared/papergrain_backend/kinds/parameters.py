@@ -1,5 +1,6 @@
 """What each kind of job takes."""
 
+import hashlib
 from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
@@ -44,6 +45,12 @@ class Parameters(Request):
         listed = {field: [value] if isinstance(value, str) else value for field, value in values.items()}
         # A descriptor that is spelt out is longer than a file's id.
         return {field: [value for value in values if len(value) == 64] for field, values in listed.items()}
+
+    def sources(self) -> set[str]:
+        """The ids of the files that the outputs come from, also where a descriptor is spelt out."""
+        spelt = getattr(self, "descriptor", "")
+        own = [hashlib.sha256(bytes.fromhex(spelt)).hexdigest()] if len(spelt) > 64 else []
+        return set(own).union(*self.files().values())
 
     @classmethod
     def inputs(cls) -> list[str]:

@@ -114,7 +114,7 @@ async function pair(files, catalogue, folder) {
   const paths = images.map(({ path }) => path);
   const json = catalogue && { catalogue: await upload(catalogue), files: paths, folder };
   const reading = json && (await post(["catalogue-readings"], { json }));
-  const parametersOf = (path) => (reading ? reading.files[path] : path.includes("/") && { paper: path.split("/")[0] });
+  const parametersOf = (path) => (reading ? reading.files[path] : path.includes("/") && { paper: path.slice(0, path.lastIndexOf("/")) });
   const all = images.map((image) => ({ ...image, parameters: parametersOf(image.path) }));
   return {
     entries: all.filter(({ parameters }) => parameters),
