@@ -74,7 +74,8 @@ def _holds_level(green: Pixels, paper: Explanation) -> bool:
     squares = green[: rows * _SQUARE, : columns * _SQUARE].reshape(rows, _SQUARE, columns, _SQUARE)[::step, :, ::step]
     offsets = np.abs(squares.mean(axis=(1, 3)) - paper.mean[1])
     near = (offsets <= _SAME_LEVEL + _deviation(paper) / 2) & (squares.std(axis=(1, 3)) <= 2 * _deviation(paper) + 1)
-    return bool(near.mean() >= _FAIR_PART)
+    mixed = squares.std() > 2 * _deviation(paper)  # bare paper alone leaves no doubt which part is meant
+    return bool(mixed and near.mean() >= _FAIR_PART)
 
 
 def _deviation(paper: Explanation) -> float:
