@@ -128,7 +128,7 @@ class Line:
         )
         try:
             check(self._kind, parameters)
-            sent = {"name": item.name, "batch": self.batch, "idempotency_key": self._key} | parameters
+            sent: Json = {"name": item.name, "batch": self.batch, "idempotency_key": self._key} | parameters
             job = Job.model_validate(self._client.submit(self._kind.name, **sent))
             # An earlier run sent it, and it ended through no fault of the file.
             if job.ended and worth_retrying(row(job)):

@@ -3,7 +3,6 @@
 import codecs
 import csv
 import io
-import os
 import re
 import unicodedata
 import warnings
@@ -12,6 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import takewhile
+from operator import eq
 from os import PathLike
 from pathlib import Path
 
@@ -130,7 +131,7 @@ def _further_up(entries: list[Entry], folder: str) -> Callable[[str], list[str]]
         """Each tail, with the number of folders before it that are also those above the files."""
         parts, is_full = _path(row).casefold().split("/"), re.match(r"[/\\]|[A-Za-z]:", row)
         for start in range(1, len(parts)):
-            same = len(os.path.commonprefix([parts[:start][::-1], above]))
+            same = len(list(takewhile(bool, map(eq, parts[:start][::-1], above))))
             # A full path may be that of another machine, so one folder that agrees will do.
             if same == min(start, len(above)) or (is_full and (same or start < len(parts) - 1)):
                 yield same, "/".join(parts[start:])
