@@ -13,7 +13,7 @@ from papergrain_client.client import text_name
 
 from .inputs import DESCRIPTOR, GREEN, Found, Item
 
-CATALOGUE = re.compile(r"(?i)catalog(ue)?\.(csv|tsv|xlsx)")
+_CATALOGUE = re.compile(r"(?i)catalog(ue)?\.(csv|tsv|xlsx)")
 
 
 def label(kind: str, found: Found, given: dict[str, Any], catalogue: Path | None) -> list[Entry]:
@@ -45,7 +45,7 @@ def subfolder(item: Item) -> str | None:
 
 
 def _catalogue_in(found: Found) -> Path | None:
-    named = [item for item in found.skipped if CATALOGUE.fullmatch(item.name)]
+    named = [item for item in found.skipped if _CATALOGUE.fullmatch(item.name)]
     if len(named) > 1:
         raise CatalogueError(f"The folder holds {named[0].name} and {named[1].name}. Name one with --catalogue.")
     return named[0].path if named else None

@@ -1,5 +1,6 @@
 """`papergrain KIND INPUT...`, for every kind of job."""
 
+import re
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,12 @@ from papergrain_backend.kinds import Kind
 
 from .. import display
 from ..inputs import GREEN, Found, Item, find
-from ..labelling import CATALOGUE, label, subfolder
+from ..labelling import label, subfolder
 from ..line import check
 from ..options import EXISTING, chosen, delivery_options, descriptor, options
 from ..run import Delivery, run
 
+_OURS = re.compile(r"(?i)catalog(ue)?\.\w+|manifest-[0-9a-f]{32}\.csv|.*\.pgd")  # no surprise in a folder of inputs
 _INPUTS = {
     "enroll": "The paper is --paper, or else comes from the catalogue, or else is the name of the file's subfolder.",
     "colorize": "Without --descriptor, each image takes the .pgd file that split left beside it.",
@@ -62,7 +64,7 @@ def _send(
 
 def _find(paths: list[Path], kind: str, output: Path) -> Found:
     found = find(paths, kind, output)
-    if skipped := [item.name for item in found.skipped if not (kind == "enroll" and CATALOGUE.fullmatch(item.name))]:
+    if skipped := [item.name for item in found.skipped if not _OURS.fullmatch(item.name)]:
         names = ", ".join(skipped[:5]) + ", ..." * (len(skipped) > 5)
         display.say(f"{len(skipped)} skipped as no input of {kind}: {names}")
     if not found.items:
