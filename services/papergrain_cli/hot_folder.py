@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import papergrain as pg
 from papergrain import pages
+from papergrain.errors import UnreadableFileError
 from papergrain_backend.jobs import Failure
 
 from .inputs import Item, unreadable
@@ -61,6 +62,8 @@ class HotFolder:
                 pages.header(item.path.read_bytes())
             else:
                 pg.survey(item.path, name=item.name)
+        except UnreadableFileError:
+            raise
         except pg.Error as error:
             return Failure(code=error.code, message=str(error).removeprefix(f"{item.name}: "))
         return None

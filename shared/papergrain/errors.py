@@ -13,6 +13,12 @@ class BadParameterError(Error, ValueError):
     code = "bad-parameter"
 
 
+class UnreadableFileError(Error, OSError):
+    """The path is missing, is a folder, or may not be read."""
+
+    code = "unreadable-file"
+
+
 class NotAnImageError(Error):
     """The file is in no format that papergrain reads."""
 

@@ -202,3 +202,9 @@ def test_a_wild_offset_in_a_tag_that_is_not_needed_is_no_damage():
     data = bytearray(tiff(GREY))
     struct.pack_into("<I", data, data.index(struct.pack("<HH", 305, 2)) + 8, 2**31)
     assert np.array_equal(read(bytes(data)).luma(), GREY)
+
+
+def test_a_path_that_cannot_be_opened_is_named(tmp_path):
+    for path in (tmp_path / "missing.tif", tmp_path):
+        with pytest.raises(pg.Error, match=path.name):
+            pg.read(path)

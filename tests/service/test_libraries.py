@@ -5,6 +5,7 @@ import io
 
 import pytest
 
+import papergrain as pg
 from papergrain_backend.references import years
 from papergrain_client import ApiError, JobFailedError
 from tests.service.samples import GRAINS, capture, opened, saved, surface
@@ -76,6 +77,11 @@ def test_years_of_a_date(date, span):
 
 def test_an_unknown_rig_is_at_best_uncertain(client, library):
     assert client.run("match", image=capture(0), library=library, rig="B")["verdict"] == "uncertain"
+
+
+def test_a_synthetic_query_is_uncertain(client, library):
+    result = client.run("match", image=pg.encode(surface(0), synthetic=True), library=library)
+    assert (result["verdict"], result["warnings"][-1]["code"]) == ("uncertain", "synthetic-image")
 
 
 def test_compare_scores_a_library_and_gives_every_distance(client, library):

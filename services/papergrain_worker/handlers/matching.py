@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 import papergrain as pg
 from papergrain.errors import BadParameterError
@@ -46,6 +46,10 @@ def match(work: Work, given: takes.Match) -> gives.Matched:
     if scale and nearest and not nearest[0].um_per_pixel:
         message = f"The nearest capture states no magnification, and was taken to have {scale:g} µm a pixel."
         measured.warnings.append(gives.Note(code="unknown-scale", message=message))
+    if scan.synthetic:
+        reason = "The file is marked as synthetic, so its texture is not the paper's own. Use a real capture."
+        found = replace(found, verdict="uncertain", grounds=replace(found.grounds, reason=reason))
+        measured.warnings.append(gives.Note(code="synthetic-image", message=reason))
     return gives.Matched(
         method=given.method,
         version=VERSIONS[given.method],

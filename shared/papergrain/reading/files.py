@@ -5,7 +5,14 @@ from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 
-from papergrain.errors import BadParameterError, DamagedFileError, NotAnImageError, PageError, TooLargeError
+from papergrain.errors import (
+    BadParameterError,
+    DamagedFileError,
+    NotAnImageError,
+    PageError,
+    TooLargeError,
+    UnreadableFileError,
+)
 from papergrain.reading import tiff
 from papergrain.reading.avif import Avif
 from papergrain.reading.jpeg import Jpeg
@@ -59,7 +66,10 @@ def _opened(file: File, name: str | None) -> Iterator[tuple[Sequence[Header], st
         if isinstance(file, bytes | bytearray | memoryview):
             source = Source(bytes(file))
         elif isinstance(file, str | PathLike):
-            source, name = Source(stack.enter_context(Path(file).open("rb"))), name or Path(file).name
+            try:
+                source, name = Source(stack.enter_context(Path(file).open("rb"))), name or Path(file).name
+            except OSError as error:
+                raise UnreadableFileError(error.errno, error.strerror, str(file)) from None
         else:
             raise BadParameterError("Pass a path, or the bytes of a file.")
         with blaming(name):

@@ -39,7 +39,7 @@ export function batchView(query, id) {
         back: ["Jobs", "#/jobs"],
         lead: `Batch opened ${when(batch.created_at)}`,
         actions: [
-          download("Manifest", `manifest-${id.slice(0, 8)}.csv`, ["batches", id, "manifest"], { format: "csv" }),
+          download("Manifest", `manifest-${id}.csv`, ["batches", id, "manifest"], { format: "csv" }),
           counts.failed > 0 && act("Retry the failed", "retry"),
           batch.status === "running" && act("Cancel the rest", "cancel"),
           library && h("a.button.primary", { href: link(["libraries", library]) }, "Open the library"),

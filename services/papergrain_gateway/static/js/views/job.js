@@ -59,7 +59,7 @@ export async function jobView(query, id) {
 function wayBack({ batch, kind, parameters: { library } }, section) {
   if (batch) return ["Its batch", link(["batches", batch])];
   return kind === "compare" && library
-    ? ["Its library", link(["libraries", library])]
+    ? [library, link(["libraries", library])]
     : [label(section), link([section])];
 }
 
