@@ -5,7 +5,7 @@ Each folder is a set, with a subfolder of images for each paper. The simulated p
 
 import io
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +63,11 @@ MISHAPS: dict[str, Callable[[Pixels, Generator], Pixels]] = {
     "JPEG 75": lambda grey, _: saved(grey, 75),
 }
 
+COPIES: dict[str, Callable[[Pixels], Pixels]] = {
+    "as JPEG 95": lambda grey: saved(grey, 95),
+    "cropped": lambda grey: grey[20:, 20:],
+}
+
 
 def _outcome(found: Identification, paper: str) -> tuple[bool, bool, bool]:
     """Whether it is the right match, a wrong one, or `no_match`."""
@@ -70,10 +75,13 @@ def _outcome(found: Identification, paper: str) -> tuple[bool, bool, bool]:
     return matched and right, matched and not right, found.verdict == "no_match"
 
 
-def verdicts(features: list[pg.Features], labels: list[str], method: str) -> list[float]:
+def verdicts(
+    features: list[pg.Features], labels: list[str], method: str, copies: Sequence[pg.Features] = ()
+) -> list[float]:
     """With half the papers enrolled from half their captures, the shares of `match` and `no_match`, in percent.
 
     For absent papers: any match, and no match. For enrolled ones: the right match, a wrong one, and no match.
+    With `copies`, each capture is enrolled together with its own.
     """
     random, papers = np.random.default_rng(0), np.array(labels)
     absent: list[tuple[bool, ...]] = []
@@ -85,7 +93,8 @@ def verdicts(features: list[pg.Features], labels: list[str], method: str) -> lis
         enrolled = {row for rows in shuffled for row in rows[: (len(rows) + 1) // 2].tolist()}
         collection = pg.Collection()
         for row in enrolled:
-            collection.add(features[row], labels[row])
+            for one in (features[row], *copies[row : row + 1]):
+                collection.add(one, labels[row])
         for row in set(range(len(labels))) - enrolled:
             outcome = _outcome(collection.match(features[row], method=method), labels[row])
             (present if labels[row] in known else absent).append(outcome)
@@ -102,6 +111,9 @@ def score(greys: list[Pixels], labels: list[str]) -> Iterator[tuple[str, ArrayLi
         groups, pairs = pg.group(distances, method=method), np.triu_indices(len(labels), 1)
         joined, same = (groups[:, None] == groups)[pairs], (papers[:, None] == papers)[pairs]
         yield f"{method}: grouped pairs' precision, recall", [100 * same[joined].mean(), 100 * joined[same].mean()]
+    for name, copy in COPIES.items():
+        copies = [pg.features(copy(grey)) for grey in greys]
+        yield f"Each also enrolled {name}: the verdicts as above", verdicts(features, labels, "fingerprint", copies)
     again = [pg.features(recompressed(grey, random)) for grey in greys]
     yield "All recompressed: P@1, MRR, MAP", pg.retrieval(pg.distances(again), labels) or ()
     collection = pg.Collection()

@@ -5,7 +5,7 @@ import pytest
 
 import papergrain as pg
 from benchmarks.identification import random_rows
-from benchmarks.identification_quality import MISHAPS
+from benchmarks.identification_quality import COPIES, MISHAPS
 from papergrain.errors import BadParameterError
 from papergrain.identification import ROW_BYTES, VERSIONS, Checks
 from papergrain.simulation.captures import PAPERS, capture
@@ -77,7 +77,9 @@ def test_the_grounds_say_how_far_captures_lie_apart(references, query):
     np.fill_diagonal(distances, np.inf)
     same = papers[:, None] == papers
     assert (grounds.captures, grounds.papers, grounds.calibration_captures) == (36, 12, 36)
-    assert grounds.same_paper_distance == pytest.approx(np.median(np.where(same, distances, np.inf).min(axis=1)))
+    fellows = np.sort(np.where(same, distances, np.inf))[:, :2]
+    own = np.where(fellows[:, 0] > 0.65 * fellows[:, 1], *fellows.T)  # a much nearer one may be a copy
+    assert grounds.same_paper_distance == pytest.approx(np.median(own))
     assert grounds.other_paper_distance == pytest.approx(np.median(np.where(same, np.inf, distances).min(axis=1)))
 
 
@@ -98,6 +100,47 @@ def test_a_ribbed_paper_is_matched_in_each_direction_that_it_was_enrolled_in(ref
     collection = collect(references + [("ribbed-medium", features) for features in turned])
     for found in map(collection.match, (query, pg.features(unknown["ribbed-medium"]))):
         assert (found.matches[0].paper, found.verdict) == ("ribbed-medium", "match")
+
+
+@pytest.fixture(scope="module")
+def spots():
+    """Small captures in changing light, which vary as real ones do: far more than a copy differs from its original."""
+    random = np.random.default_rng(0)
+    return {
+        paper: [capture(paper, seed, width=128, height=128, light=random.uniform(0, 30))[..., 1] for seed in range(6)]
+        for paper in PAPERS
+    }
+
+
+def verdicts_with_copies(spots, enrolled, copies, method):
+    """The verdicts on other spots of the papers, and how many name a wrong one."""
+    images = [(paper, image) for paper in spots for image in spots[paper][:enrolled]]
+    images += [(paper, copy(image)) for paper, image in images for copy in copies]
+    collection = collect((paper, pg.features(image)) for paper, image in images)
+    found = [(paper, collection.match(pg.features(one), method=method)) for paper in spots for one in spots[paper][3:]]
+    wrong = sum(one.verdict == "match" and one.matches[0].paper != paper for paper, one in found)
+    return [one.verdict for _, one in found], wrong
+
+
+KINDS_OF_COPY = {name: [copy] for name, copy in COPIES.items()} | {
+    "as many crops": [lambda image, cut=cut: image[cut:, cut:] for cut in range(1, 12)]
+}
+
+
+@pytest.mark.parametrize("method", VERSIONS)
+@pytest.mark.parametrize("enrolled", [1, 2, 3])
+@pytest.mark.parametrize("copies", KINDS_OF_COPY.values(), ids=KINDS_OF_COPY)
+def test_copies_rule_out_no_enrolled_paper(spots, copies, enrolled, method):
+    verdicts, _ = verdicts_with_copies(spots, enrolled, copies, method)
+    assert "no_match" not in verdicts
+
+
+@pytest.mark.parametrize("copy", COPIES.values(), ids=COPIES)
+def test_copies_cost_few_matches_and_make_no_wrong_one(spots, copy):
+    plain, _ = verdicts_with_copies(spots, 3, [], "fingerprint")
+    doubled, wrong = verdicts_with_copies(spots, 3, [copy], "fingerprint")
+    assert doubled.count("match") >= 0.8 * plain.count("match") > 0
+    assert wrong == 0
 
 
 def test_two_names_for_one_paper_are_uncertain(references, query):

@@ -118,10 +118,8 @@ class Collection:
             reason = "No paper passes the filter." if len(self) else "The library is empty."
             return Identification([], "uncertain", replace(grounds, reason=reason))
 
-        # Smaller captures vary more: at a quarter of the side, about twice as much on the simulated papers.
-        sides = features.side, self._sides[matches[0].row]
         around = self._around(matches[0], found, least, method, features)
-        verdict, grounds = judge(around, grounds, METRICS[method].rule, np.sqrt(max(sides) / min(sides)))
+        verdict, grounds = judge(around, grounds, METRICS[method].rule)
         doubts = [message for _, message in features.checks.warnings]
         if not familiar_rig:
             doubts.append("The library has no capture from this rig. Enrol some known papers with it.")
@@ -163,7 +161,8 @@ class Collection:
         if method == "fingerprint" and not query.vector(method)[FINE:].any():
             vectors[:, FINE:] = 0  # the query was compared without its coarse part
         sizes = np.array([len(each) for each in members])
-        return Neighbourhood(sizes, METRICS[method].matrix(vectors), found[rows].astype(np.float64))
+        sides = query.side, self._sides[candidate.row]
+        return Neighbourhood(sizes, METRICS[method].matrix(vectors), found[rows].astype(np.float64), sides)
 
 
 @kernel(fastmath=False)  # which would assume that nothing is infinite

@@ -11,7 +11,7 @@ from ..arrays import Doubles, Floats
 from ..errors import BadParameterError
 from .area_scale import chi_squared
 from .fingerprint import separation
-from .verdicts import Rule
+from .verdicts import Copies, Rule
 
 Method = Literal["area-scale", "fingerprint"]
 
@@ -44,13 +44,27 @@ METRICS: dict[Method, Metric] = {
     "area-scale": Metric(
         lambda query, rows, count: chi_squared(query, rows.T, count),
         "F",
-        Rule(power=2, usual_spread=0, false_matches=0, limits=(0, 0.6), far=3),
+        Rule(
+            power=2,
+            usual_spread=0,
+            false_matches=0,
+            limits=(0, 0.6),
+            far=3,
+            copies=Copies(within=np.inf, share=0.2, credit=0, hidden_spread=0, hidden_share=1),
+        ),
         group_within=0.01,
     ),
     "fingerprint": Metric(
         separation,
         "C",
-        Rule(power=1, usual_spread=0.3, false_matches=0.05, limits=(0.75, 0.91), far=1.6),
+        Rule(
+            power=1,
+            usual_spread=0.3,
+            false_matches=0.05,
+            limits=(0.75, 0.91),
+            far=1.6,
+            copies=Copies(within=0.3, share=0.65, credit=0.45, hidden_spread=0.7, hidden_share=0),
+        ),
         group_within=0.46,
     ),
 }

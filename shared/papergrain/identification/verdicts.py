@@ -17,6 +17,23 @@ MIN_CAPTURES = 6
 _LEAD = 0.9  # of the rival's distance
 _DOUBT = 1.2  # a narrow miss is never taken for another paper
 _TRUST = 5  # captures, at which a paper's own spread counts as much as that of the papers around it
+_SIDE = 200  # pixels, of the captures that the lengths in `Copies` are given for
+
+
+@dataclass(frozen=True)
+class Copies:
+    """What may be one capture saved again or cropped, which says nothing of how its paper varies."""
+
+    within: float
+    """A copy seldom lies farther from its original."""
+    share: float
+    """Nor farther than this share of the way to the paper's farthest capture."""
+    credit: float
+    """Close captures may also be real ones, so passing over them raises the spread for a match to this at most."""
+    hidden_spread: float
+    """How much a paper may vary whose captures could all be copies of one."""
+    hidden_share: float
+    """The same as a share of the distance to the next paper, for a method whose distances have no fixed size."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +50,7 @@ class Rule:
     """A small library measures that share badly, so the limit stays within these."""
     far: float
     """So many spreads from the nearest paper, a query is of another."""
+    copies: Copies
 
 
 @dataclass(frozen=True)
@@ -45,7 +63,7 @@ class Grounds:
     calibration_captures: int = 0
     """How many captures, of the papers nearest to the query, the figures below rest on."""
     same_paper_distance: float | None = None
-    """The median distance from such a capture to the nearest other capture of its paper."""
+    """The median distance from such a capture to the nearest other capture of its paper, copies aside."""
     other_paper_distance: float | None = None
     """The median distance from such a capture to the nearest capture of another paper."""
     match_below: float | None = None
@@ -61,21 +79,48 @@ class Neighbourhood:
     between: Doubles
     """The distance between each two captures."""
     to_query: Doubles
+    sides: tuple[int, int]
+    """The size of the query and of the candidate's nearest capture."""
 
 
-def judge(around: Neighbourhood, grounds: Grounds, rule: Rule, slack: float) -> tuple[Verdict, Grounds]:
+def _spreads(own: Doubles, papers: NDArray[np.intp], rule: Rule) -> Doubles:
+    """Each paper's mean of `own`, blended with the median of all. Captures with no fellow are infinite in `own`."""
+    known = np.isfinite(own)
+    same = np.median(own[known])
+    counts, totals = np.bincount(papers, known), np.bincount(papers, np.where(known, own, 0))
+    trust, usual = counts / (counts + _TRUST), max(same, np.sqrt(same * rule.usual_spread))
+    return np.asarray((totals / np.maximum(counts, 1)) ** trust * usual ** (1 - trust))
+
+
+def _to_fellows(between: Doubles, papers: NDArray[np.intp], copies: Copies, side: int) -> tuple[Doubles, Doubles]:
+    """How far each capture lies from its nearest fellow that is no copy: a low estimate and a high one."""
+    same = papers[:, None] == papers
+    fellows = np.where(same, between, 0)
+    farthest = fellows.max(axis=1)
+
+    def beyond(reach: float) -> Doubles:
+        bound = np.minimum(reach, copies.share * farthest)[:, None]
+        return np.asarray(np.where(fellows > bound, fellows, np.inf).min(axis=1))
+
+    # A crop changes a small capture more: by up to 0.6 at 128 pixels, on the simulated papers.
+    reach = copies.within * max(1, _SIDE / side) ** 1.5
+    next_paper = between.min(axis=1, where=~same, initial=between.max())
+    hidden = np.maximum(copies.hidden_spread * np.sqrt(_SIDE / side), copies.hidden_share * next_paper)
+    hidden[farthest >= reach] = 0
+    return np.maximum(beyond(0), np.minimum(beyond(copies.within), copies.credit)), np.maximum(beyond(reach), hidden)
+
+
+def judge(around: Neighbourhood, grounds: Grounds, rule: Rule) -> tuple[Verdict, Grounds]:
     """The verdict on the candidate, and `grounds` filled in.
 
     A paper's spread is how far its captures lie from their nearest fellows. The query matches if it is nearer than
     a limit times the geometric mean of the candidate's spread and the distance to the best rival. The limit is set
-    so that few captures would match another paper if their own were absent. `slack` widens the spread.
+    so that few captures would match another paper if their own were absent. Where copies leave the spread in
+    doubt, a match takes the low estimate and `no_match` the high one.
     """
     starts, papers = around.sizes.cumsum() - around.sizes, np.arange(len(around.sizes)).repeat(around.sizes)
     between, rows = around.between ** (1 / rule.power), np.arange(len(papers))
-    # A copy of a capture says nothing of how its paper varies.
-    between[(papers[:, None] == papers) & (between == 0)] = np.inf
-    nearest = np.minimum.reduceat(between, starts, axis=1)
-    own = nearest[rows, papers]
+    own, own_at_most = _to_fellows(between, papers, rule.copies, around.sides[1])
     known = np.isfinite(own)
     if len(starts) < MIN_PAPERS or known.sum() < MIN_CAPTURES:
         reason = (
@@ -84,20 +129,18 @@ def judge(around: Neighbourhood, grounds: Grounds, rule: Rule, slack: float) -> 
         )
         return "uncertain", replace(grounds, reason=reason)
 
-    same = float(np.median(own[known]))
-    counts, totals = np.bincount(papers, known), np.bincount(papers, np.where(known, own, 0))
-    trust = counts / (counts + _TRUST)
-    spreads = (totals / np.maximum(counts, 1)) ** trust * max(same, np.sqrt(same * rule.usual_spread)) ** (1 - trust)
-
+    spreads, nearest = _spreads(own, papers, rule), np.minimum.reduceat(between, starts, axis=1)
     nearest[rows, papers] = np.inf
     first, second = np.sort(nearest, axis=1).T[:2]
     impostors = first / np.sqrt(spreads[nearest.argmin(axis=1)] * second + 1e-30)
     limit = np.clip(np.quantile(impostors, rule.false_matches), *rule.limits)
 
     distance, *others = np.minimum.reduceat(around.to_query ** (1 / rule.power), starts)
-    rival, spread = min(others), spreads[0] * slack
+    # Smaller captures vary more: at a quarter of the side, about twice as much on the simulated papers.
+    slack = np.sqrt(max(around.sides) / min(around.sides))
+    rival, spread, widest = min(others), spreads[0] * slack, _spreads(own_at_most, papers, rule)[0] * slack
     match_below = min(limit * np.sqrt(spread * rival), _LEAD * rival)
-    no_match_above = max(rule.far * spread, _DOUBT * match_below)
+    no_match_above = max(rule.far * widest, _DOUBT * match_below)
     verdict: Verdict = "uncertain"
     if distance < match_below:
         verdict, reason = "match", "The capture is about as near to this paper as the paper's own, and no other is."
@@ -107,6 +150,6 @@ def judge(around: Neighbourhood, grounds: Grounds, rule: Rule, slack: float) -> 
         reason = "Another paper in the library is about as near, or nearer."
     else:
         reason = "The capture is too far from the nearest paper for a match, and too near to rule it out."
-    lengths = same, np.median(first), match_below, no_match_above
+    lengths = np.median(own[known]), np.median(first), match_below, no_match_above
     figures = [float(length**rule.power) for length in lengths]
     return verdict, Grounds(reason, grounds.captures, grounds.papers, int(known.sum()), *figures)
