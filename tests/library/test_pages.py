@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image, ImageDraw
 from scipy import ndimage
 from skimage import data
 
@@ -13,6 +14,7 @@ from papergrain.pages.measures import IDENTICAL, Fidelity, Gauge, Original
 from papergrain.pages.sheet import Sheet
 from papergrain.reading import encode, read
 from papergrain.simulation.pages import page
+from papergrain.synthesis.grain import LAYOUT
 
 LETTER = page(1, width=640, height=800)
 BLANK = page(2, width=512, height=512, written=False)
@@ -87,6 +89,28 @@ def test_a_faint_stroke_keeps_its_contrast(darkening, roughness):
     noted = np.clip(BLANK + noise - stroke[..., None] * darkening, 0, 255).astype(np.uint8)
     before, after = (p[around, 1].mean() - p[stroke, 1].mean() for p in (noted, round_trip(noted)[1]))
     assert 0.7 <= after / before <= 1.15
+
+
+@pytest.mark.parametrize(("size", "roughness"), [(0, 4), (1, 2.2)], ids=["fine grain", "coarse grain"])
+def test_small_faint_writing_keeps_its_letters(size, roughness):
+    image = Image.new("L", (512, 512))
+    ImageDraw.Draw(image).text((30, 30), "Note 1874, fol. 12v; 3.5 fr.", fill=255, font_size=26)
+    letters = np.asarray(image) / 255
+    noise = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=letters.shape), size)
+    noted = np.rint((roughness * noise / noise.std() - 15 * letters)[..., None] + (225, 210, 180)).astype(np.uint8)
+    # A smudge keeps the darkness of the letters, but not their edges.
+    edges = letters - ndimage.gaussian_filter(letters, 2.5)
+    before, after = ((edges * pixels[..., 1]).sum() for pixels in (noted, round_trip(noted)[1]))
+    assert after / before > 0.75
+
+
+@pytest.mark.parametrize("kind", ["speck", "fibre"])
+def test_the_tile_holds_no_marks(kind):
+    values = LAYOUT.unpack(synthesis.describe(BLANK)) | {"speck_cover": 0, "fibre_cover": 0}
+    plain, marked = LAYOUT.pack(values), LAYOUT.pack(values | {f"{kind}_cover": 0.01, f"{kind}_depth": 30})
+    assert not np.array_equal(synthesis.synthesize(plain), synthesis.synthesize(marked))
+    tiles = (grain.Grain(descriptor, (1, 1, 1, 1), np.zeros((1, 1), np.uint8)).tile() for descriptor in (plain, marked))
+    np.testing.assert_array_equal(*tiles)
 
 
 @pytest.mark.parametrize("picture", [data.astronaut()[:256, 128:384], np.dstack([data.camera()[::2, ::2]] * 3)])

@@ -16,6 +16,7 @@ from papergrain.pages.filters import blur, luma, strips
 from papergrain.pages.measures import GRAIN_SIGMAS, Gauge, Original
 from papergrain.pages.sheet import Sheet
 from papergrain.synthesis import describe, synthesize
+from papergrain.synthesis.methods import unmarked
 
 TILE = 256
 NEUTRAL = 204
@@ -110,7 +111,9 @@ def _strength(sheet: Sheet, content: Pixels) -> tuple[Pixels, float]:
 
 
 def _spectrum(descriptor: bytes) -> np.ndarray:
-    return np.asarray(fft.rfft2(luma(synthesize(descriptor, width=TILE, height=TILE, tile=True)).astype(float)))
+    # The page's own marks are in its content, and a reader would take any others for real.
+    paper = synthesize(unmarked(descriptor), width=TILE, height=TILE, tile=True)
+    return np.asarray(fft.rfft2(luma(paper).astype(float)))
 
 
 def _equalizer(powers: Doubles) -> Doubles:

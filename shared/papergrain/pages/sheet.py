@@ -14,12 +14,13 @@ from papergrain.pages.panels import GRAINY
 
 _FINE, _COARSE, _POOL = 1.3, 4.0, 2.0  # sigmas: a pencil stroke lies between the first two
 _UNIT = 16  # activity is kept in a byte, in sixteenths of a level
-# The limits of what is taken for grain, in levels of activity. A stroke 15 levels deep has about 5.
-_LEAST_GRAIN, _MOST_GRAIN = 0.4, 1.8
+# The limits of what is taken for grain, in levels of activity. A stroke 15 levels deep has about 5, and small
+# writing half of that: on two rough papers it kept 30% of its contrast at a limit of 1.8, and 60% at 1.1.
+_LEAST_GRAIN, _MOST_GRAIN = 0.4, 1.1
 _KEPT_FROM, _KEPT_WHOLLY = 1.5, 2.3  # times the grain's activity
 _LEAST_PICTURE = 9  # cells inside its rim; what is smaller is a blot or a hole
 _FAINT = 7  # levels of activity
-_LIFT = 0.009  # for each step of quality; on eight pages it brought a faint note from 74% of its contrast to 87%
+_LIFT = 0.007  # for each step of quality; at 0.009 a red stroke gained a fifth, and at 0.006 small writing lost a third
 _PALE = 12  # levels of colour; quantization takes no more from a vivid mark than from a pale one
 
 

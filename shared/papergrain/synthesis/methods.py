@@ -87,6 +87,12 @@ def explain(descriptor: bytes) -> Explanation:
     )
 
 
+def unmarked(descriptor: bytes) -> bytes:
+    """The descriptor of the same paper without its specks and fibres."""
+    name, values = _decode(descriptor)
+    return grain.LAYOUT.pack(values | {"speck_cover": 0, "fibre_cover": 0}) if name == "grain" else descriptor
+
+
 def warm_up() -> None:
     """Compile every kernel, or load it from the cache."""
     pixels = (np.arange(32 * 32 * 3) % 7 + 200).astype(np.uint8).reshape(32, 32, 3)
