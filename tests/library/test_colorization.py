@@ -95,6 +95,16 @@ def test_black_ink_is_not_tinted(colour):
     assert np.hypot(ink[:, 1], ink[:, 2]).mean() < 6
 
 
+@pytest.mark.parametrize("colour", [(262, 262, 245), (258, 256, 240)])
+def test_ink_on_burnt_out_paper_does_not_turn_blue(colour):
+    image = paper(colour, height=300, width=300)
+    image[:, :120] = paper((252, 252, 252), height=300, width=120).clip(251, 253)  # a scanner's white is a little dull
+    for top, level in zip(range(20, 280, 30), range(130, 240, 12), strict=False):
+        image[top : top + 3, 140:280] = (level + 2, level, level - 38)
+    ink = lab(colorize(*split(image)))[image[..., 1] < 230]
+    assert ink[:, 2].min() > 0
+
+
 def test_classic_blue_is_shifted_green():
     image = paper(BROWN)
     shift = image[..., 1].mean() - image[..., 2].mean()

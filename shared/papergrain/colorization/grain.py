@@ -24,6 +24,7 @@ _PIXEL_INPUTS = 11
 _LEAST_DEVIATION = 0.3  # that of rounding to whole levels
 _REACH = 3.0  # deviations of green over which the paper's own line is trusted
 _INK_ROOM = 4.0  # how much further than paper black ink may be moved off the curve
+_CLIPPED_SCATTER = 1.0  # levels; the low end of what real papers have
 
 
 def cluster(paper: Explanation) -> str | None:
@@ -48,17 +49,21 @@ def recipe(descriptor: bytes) -> Recipe:
     statistics = [*lean, *np.tanh(np.log(unit / deviation) / 2), left[0, 1] / unit.prod(), *(4 * chroma / level)]
     constants = np.array([level, deviation, *statistics], _F)
     hints = _hints(descriptor, constants, unit)
-    base = _curve(mean[1], deviation, chroma, slope)
-    scale = scatter[:, None] * (1 + _INK_ROOM * np.abs(LEVELS - level) / 255)
+    # Where green is cut off at white, red and blue vary without it, and neither line nor scatter tells of the ink.
+    trust = float(np.interp((255 - mean[1]) / deviation, (1, 2), (0, 1)))
+    base = _curve(mean[1], deviation, chroma, slope, trust)
+    doubt = np.interp(LEVELS, (level - _REACH * deviation, level), (1 - trust, 0))
+    trusted = scatter[:, None] - doubt * (scatter[:, None] - _CLIPPED_SCATTER).clip(0)
+    scale = trusted * (1 + _INK_ROOM * np.abs(LEVELS - level) / 255)
     return Recipe(base.astype(_F), scale.astype(_F), lambda tile: _inputs(tile, constants, hints))
 
 
-def _curve(level: float, deviation: float, chroma: Doubles, slope: Doubles) -> Doubles:
+def _curve(level: float, deviation: float, chroma: Doubles, slope: Doubles, trust: float) -> Doubles:
     """The paper's regression line near its own level. Beyond, it runs straight to neutral black and white.
 
     Carried on, the line would tint ink: a slope of 0.7, common in bare paper, makes black ink 60 levels too red.
     """
-    near = np.clip(LEVELS, level - _REACH * deviation, level + _REACH * deviation)
+    near = np.clip(LEVELS, level - trust * _REACH * deviation, level + _REACH * deviation)
     fade = np.minimum((LEVELS + 1) / (near + 1), (256 - LEVELS) / (256 - near))
     curve: Doubles = LEVELS + fade * (chroma[:, None] + slope[:, None] * (near - level))
     return curve
