@@ -71,6 +71,13 @@ def test_a_margin_finds_its_paper(references, unknown, paper):
     assert found.verdict != "no_match"
 
 
+@pytest.mark.parametrize("side", [70, 100, 128, 160])
+def test_a_small_region_rules_out_no_enrolled_paper(references, unknown, side):
+    collection = collect(references)
+    for image in unknown.values():
+        assert collection.match(pg.features(image[:side, :side])).verdict != "no_match"
+
+
 def test_the_grounds_say_how_far_captures_lie_apart(references, query):
     grounds = collect(references).match(query).grounds
     distances, papers = pg.distances([one for _, one in references]), np.arange(36) // 3
