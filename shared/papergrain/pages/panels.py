@@ -23,9 +23,9 @@ EXACT = 100
 
 # Plain squared error gave ink its PSNR in 18% fewer bytes than the default tuning. Delta-q mode 6 quantizes calm
 # blocks more finely than those with ink, which is what keeps faint pencil: on four papers, small writing kept about 65%
-# of its contrast at a strength of 50, and about 85% at 150. Quantization matrices stay off:
+# of its contrast at a strength of 50, 78% at 100 and 85% at 150. Quantization matrices stay off:
 # they saved 1 to 13% on five crops, but broke up hairlines.
-_SMOOTH = {"tune": "psnr", "enable-cdef": "1", "deltaq-mode": "6", "deltaq-strength": "150"}
+_SMOOTH = {"tune": "psnr", "enable-cdef": "1", "deltaq-mode": "6", "deltaq-strength": "125"}
 # Clipped white paper passes for a screenshot, whose tools took 40% longer for no gain.
 _SCANNED = {"enable-palette": "0", "enable-intrabc": "0"}
 

@@ -16,7 +16,8 @@ _FINE, _COARSE, _POOL = 1.3, 4.0, 2.0  # sigmas: a pencil stroke lies between th
 _UNIT = 16  # activity is kept in a byte, in sixteenths of a level
 # The limits of what is taken for grain, in levels of activity. A stroke 15 levels deep has about 5, and small
 # writing half of that: on two rough papers it kept 30% of its contrast at a limit of 1.8, and 60% at 1.1.
-_LEAST_GRAIN, _MOST_GRAIN = 0.4, 1.1
+# Still rougher paper hides such writing, and the lower limit would keep its grain, in over twice the bytes.
+_ROUGHNESS, _TAKEN_FOR_GRAIN = (0.4, 1.1, 1.8, 2.4), (0.4, 1.1, 1.1, 1.8)
 _KEPT_FROM, _KEPT_WHOLLY = 1.5, 2.3  # times the grain's activity
 _LEAST_PICTURE = 9  # cells inside its rim; what is smaller is a blot or a hole
 _FAINT = 7  # levels of activity
@@ -40,7 +41,7 @@ class Sheet:
         # The lower quartile is bare paper even on a densely written page; 1.25 takes it to that paper's median.
         textured = samples[self.paper & (samples > 0)]
         level = 1.25 * np.quantile(textured, 0.25) / _UNIT if textured.size else 0
-        self.grain = float(np.clip(level, _LEAST_GRAIN, _MOST_GRAIN)) * _UNIT
+        self.grain = float(np.interp(level, _ROUGHNESS, _TAKEN_FOR_GRAIN)) * _UNIT
         far = ndimage.binary_erosion(~self.paper, iterations=2, border_value=1)
         self.pictures = float(np.mean(far & (samples > _KEPT_WHOLLY * self.grain)))
         inset = np.count_nonzero(far & ndimage.binary_fill_holes(self.paper))
