@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from papergrain.errors import BadDescriptorError
-from papergrain.synthesis import classic, explain, grain, synthesize
+from papergrain.synthesis import classic, describe, explain, grain, synthesize
 from tests.library import second_decoder
 
 SIZES = [
@@ -132,3 +132,11 @@ def test_the_ends_of_every_field_render(fill, width, height):
 def test_what_is_no_descriptor_is_refused_with_the_cause(descriptor, words):
     with pytest.raises(BadDescriptorError, match=words):
         synthesize(descriptor)
+
+
+def test_absent_features_are_explained_as_absent():
+    values = grain.unpack(describe(np.full((32, 32, 3), 200, np.uint8))) | {"speck_cover": 0.01}
+    meanings = {field.name: field.meaning for field in explain(grain.LAYOUT.pack(values)).fields}
+    assert meanings["laid"] == meanings["laid_period"] == "there are no laid lines"
+    assert meanings["fibre_width"] == "there are no fibres"
+    assert meanings["speck_cover"].startswith("specks cover")

@@ -80,10 +80,14 @@ class Magnitude(Quantity):
 
 
 class Layout:
-    """A format: its first byte, and the quantities that fill the other 39."""
+    """A format: its first byte, and the quantities that fill the other 39.
 
-    def __init__(self, tag: int, title: str, *quantities: Quantity) -> None:
-        self.tag = tag
+    `optional` names the quantities whose code 0 means that a feature is absent, each with the words for that. The
+    feature's other quantities begin with the same word.
+    """
+
+    def __init__(self, tag: int, title: str, *quantities: Quantity, **optional: str) -> None:
+        self.tag, self._optional = tag, optional
         self.quantities = {q.name: q for q in (Quantity("format", 8, title), *quantities)}
         self._slots = [(q, index) for q in self.quantities.values() for index in range(len(q.parts))]
         self._ends = list(accumulate(quantity.bits for quantity, _ in self._slots))
@@ -104,13 +108,15 @@ class Layout:
         return {name: np.array([q.value(next(codes)) for _ in q.parts], float) for name, q in self.quantities.items()}
 
     def fields(self, descriptor: bytes) -> tuple[Field, ...]:
+        values = self.unpack(descriptor)
+        absent = {name.split("_")[0]: words for name, words in self._optional.items() if not values[name].any()}
         return tuple(
             Field(
                 f"{q.name}[{index}]" if len(q.parts) > 1 else q.name,
                 end - q.bits,
                 q.bits,
                 code,
-                q.words(code, index),
+                absent.get(q.name.split("_")[0]) or q.words(code, index),
             )
             for (q, index), end, code in zip(self._slots, self._ends, self._codes(descriptor), strict=True)
         )

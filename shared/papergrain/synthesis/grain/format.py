@@ -32,13 +32,13 @@ LAYOUT = Layout(
     Quantity("grain_weave", 4, "grain of {1}: {0:+.2f} dB along the edges over aslant", -3.75, 0.75, _SIZES[:-1]),
     Quantity("grain_skew", 4, "the grain leans {:+.2f} from dark pits to light peaks", -0.18, 0.02),
     Quantity("grain_tails", 3, "the grain's extremes stand out by {:+.3f}", -0.024, 0.012),
-    Quantity("grain_tint", 6, "{1} follows the grain {0:+.0%} more than brightness does", -32 / 48, 1 / 48, _TINTS),
+    Quantity("grain_tint", 6, "{1} follows the grain by {0:+.0%} against brightness", -32 / 48, 1 / 48, _TINTS),
     Magnitude("mottle", 7, "mottle of 50 to 250 pixels varies by {:.2f} levels", 1 / 16, 12),
     Magnitude("shading", 6, "broader shading varies by {:.2f} levels", 1 / 16, 6),
     Quantity("mottle_slope", 2, "the mottle's power falls as frequency to the power {:.0f}", 1, 1),
     Quantity("mottle_upright", 3, "mottle: {:+.0f} dB for upright streaks over level", -8, 2),
     Quantity("mottle_skew", 5, "the mottle's skewness is {:+.1f}; dark stains make it negative", -4, 0.2),
-    Quantity("mottle_tint", 6, "{1} follows the mottle {0:+.0%} more than brightness does", -32 / 24, 1 / 24, _TINTS),
+    Quantity("mottle_tint", 6, "{1} follows the mottle by {0:+.0%} against brightness", -32 / 24, 1 / 24, _TINTS),
     Angle("colour_angle", 6, "colour varies most at {:.0f} degrees from red towards blue", 0, 180 / 64),
     Magnitude("colour", 6, "colour varies by {0:.2f} levels on its {1} axis", 1 / 16, 7, _AXES),
     Quantity("colour_broad", 3, "{0:.0%} of the {1} colour variation is in broad patches", 0, 1 / 7.25, _AXES),
@@ -54,7 +54,10 @@ LAYOUT = Layout(
     Quantity("fibre_length", 3, "a typical fibre is {:.0f} pixels long", 10, 5),
     Quantity("fibre_width", 2, "a typical fibre is {:.1f} pixels wide", 2.5, 1),
     Switch("fibre_light", 1, "fibres are darker than the paper|fibres are lighter than the paper"),
-    Quantity("mark_tint", 4, "specks and fibres change {1} {0:+.0%} more than brightness", -0.8, 0.1, _TINTS),
+    Quantity("mark_tint", 4, "specks and fibres change {1} by {0:+.0%} against brightness", -0.8, 0.1, _TINTS),
+    laid="there are no laid lines",
+    speck_cover="there are no specks",
+    fibre_cover="there are no fibres",
 )
 
 
