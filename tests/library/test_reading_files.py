@@ -206,5 +206,5 @@ def test_a_wild_offset_in_a_tag_that_is_not_needed_is_no_damage():
 
 def test_a_path_that_cannot_be_opened_is_named(tmp_path):
     for path in (tmp_path / "missing.tif", tmp_path):
-        with pytest.raises(pg.Error, match=path.name):
-            pg.read(path)
+        with pytest.raises(Error, match=path.name):
+            read(path)
