@@ -24,7 +24,9 @@ from .routing import MAX_BODY_BYTES, json_body, validated
 class Envelope(Request):
     """What every job takes beside its kind and its parameters."""
 
-    name: FileName | None = Field(None, description="Default: the name under which the input was uploaded.")
+    name: FileName | None = Field(
+        None, description="Default: the name that the input has in the form, or got at /v1/files."
+    )
     batch: Id | None = Field(None, description="The batch to join. Sending one job to a batch twice makes one job.")
 
 
@@ -113,7 +115,8 @@ def _store_uploads(
             stored = context.backend.files.receive(chunks, checksum if field == kind.main_input else None, size)
             ids.setdefault(field, []).append(stored.id)
             names[stored.id] = str(file.filename)
-            context.note_upload(stored.id, file.filename)
+            if context.caller.owner:
+                context.note_upload(stored.id, file.filename)
     values |= with_ids(ids)
     return names
 

@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from papergrain_backend import keeper, logs
 from papergrain_backend.allocator import keep_freed_memory
 from papergrain_backend.backend import Backend
+from papergrain_backend.kinds import KINDS
 from papergrain_backend.lanes import PACES, lane
 from papergrain_backend.settings import WorkerSettings
 from papergrain_backend.supervisor import Supervisor
@@ -44,6 +45,9 @@ def work(settings: WorkerSettings, queues: Sequence[str], concurrency: int) -> N
     logs.start()
     warnings.simplefilter("ignore", SecurityWarning)  # about root, and no message is ever unpickled
     warm_up(queues)
+    for kind in KINDS.values():  # or each process would build these during its first job
+        kind.parameters.model_rebuild()
+        kind.result.model_rebuild()
     threadpool_limits(1)
     keep_freed_memory()
     gc.freeze()  # or each child's collector would copy the parent's pages

@@ -1,10 +1,13 @@
 """The kinds of job, each declared once. Validation, OpenAPI, forms and the command line all follow from here."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import cache, cached_property
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from . import parameters as takes
-from . import results as gives
+if TYPE_CHECKING:
+    from .parameters import Parameters
+    from .results import Result
 
 QUEUES = ("features", "matching", "colorization", "training", "synthesis")
 
@@ -13,13 +16,22 @@ QUEUES = ("features", "matching", "colorization", "training", "synthesis")
 class Kind:
     name: str
     queue: str
-    parameters: type[takes.Parameters]
-    result: type[gives.Result]
+    takes: str
+    gives: str
+    """The names of its models in `parameters` and `results`. They load on first use, so that --help is quick."""
     summary: str
     long: bool = False
     """It may take more than a few seconds on an ordinary input."""
     shared: bool = False
     """It changes or lists what all users share, so a browser token cannot start it."""
+
+    @cached_property
+    def parameters(self) -> "type[Parameters]":
+        return _model("parameters", self.takes)  # type: ignore[no-any-return]
+
+    @cached_property
+    def result(self) -> "type[Result]":
+        return _model("results", self.gives)  # type: ignore[no-any-return]
 
     @property
     def main_input(self) -> str:
@@ -29,36 +41,42 @@ class Kind:
     @property
     def many(self) -> bool:
         """One job reads many files."""
-        return issubclass(self.parameters, takes.ManyImages)
+        return issubclass(self.parameters, _model("parameters", "ManyImages"))
 
-    def parse_result(self, result: dict[str, Any]) -> gives.Result:
-        return (gives.Pages if "jobs" in result else self.result).model_validate(result)
+    def parse_result(self, result: dict[str, Any]) -> "Result":
+        model: type[Result] = _model("results", "Pages") if "jobs" in result else self.result
+        return model.model_validate(result)
+
+
+@cache
+def _model(module: str, name: str) -> Any:
+    return getattr(import_module(f"{__name__}.{module}"), name)
 
 
 KINDS = {
     kind.name: kind
     for kind in (
-        Kind("features", "features", takes.Features, gives.Features, "Measure a capture's surface."),
-        Kind("enroll", "features", takes.Enroll, gives.Enrolled, "Add a capture to a library.", shared=True),
-        Kind("preview", "features", takes.Preview, gives.Previewed, "Make a picture that a browser can show."),
-        Kind("simulate", "features", takes.Simulate, gives.Picture, "Generate a sample capture or page.", long=True),
-        Kind("match", "matching", takes.Match, gives.Matched, "Identify a paper in a library."),
+        Kind("features", "features", "Features", "Features", "Measure a capture's surface."),
+        Kind("enroll", "features", "Enroll", "Enrolled", "Add a capture to a library.", shared=True),
+        Kind("preview", "features", "Preview", "Previewed", "Make a picture that a browser can show."),
+        Kind("simulate", "features", "Simulate", "Picture", "Generate a sample capture or page.", long=True),
+        Kind("match", "matching", "Match", "Matched", "Identify a paper in a library."),
         Kind(
             "compare",
             "matching",
-            takes.Compare,
-            gives.Comparison,
+            "Compare",
+            "Comparison",
             "Score, group and plot all pairs of a library or of prints.",
             long=True,
             shared=True,
         ),
-        Kind("split", "colorization", takes.Describe, gives.Described, "Split a scan into green and a descriptor."),
-        Kind("colorize", "colorization", takes.Colorize, gives.Colorized, "Give a green-scale image its colour."),
-        Kind("train", "training", takes.Train, gives.Trained, "Train a colorization model.", long=True, shared=True),
-        Kind("describe", "synthesis", takes.Describe, gives.Described, "Describe a scan's paper in 40 bytes."),
-        Kind("synthesize", "synthesis", takes.Synthesize, gives.Synthesized, "Rebuild paper from its descriptor."),
-        Kind("assess", "synthesis", takes.Assess, gives.Assessment, "Measure results against originals.", long=True),
-        Kind("pack", "synthesis", takes.Pack, gives.Packed, "Make a small access copy of a page.", long=True),
-        Kind("unpack", "synthesis", takes.Unpack, gives.Picture, "Turn a packed page into a picture."),
+        Kind("split", "colorization", "Describe", "Described", "Split a scan into green and a descriptor."),
+        Kind("colorize", "colorization", "Colorize", "Colorized", "Give a green-scale image its colour."),
+        Kind("train", "training", "Train", "Trained", "Train a colorization model.", long=True, shared=True),
+        Kind("describe", "synthesis", "Describe", "Described", "Describe a scan's paper in 40 bytes."),
+        Kind("synthesize", "synthesis", "Synthesize", "Synthesized", "Rebuild paper from its descriptor."),
+        Kind("assess", "synthesis", "Assess", "Assessment", "Measure results against originals.", long=True),
+        Kind("pack", "synthesis", "Pack", "Packed", "Make a small access copy of a page.", long=True),
+        Kind("unpack", "synthesis", "Unpack", "Picture", "Turn a packed page into a picture."),
     )
 }
