@@ -111,7 +111,7 @@ def verify(backend: Backend, track: Track = iter) -> tuple[int, list[str]]:
             faults.append(str(error))
             continue
         except UnavailableError:
-            backend.store.prepare()  # raises if the store is away, and not just this object
+            backend.store.check()
             faults.append(f"{entry.key} cannot be read")
             continue
         if isinstance(record, Reference):
@@ -137,7 +137,7 @@ def _fetch(backend: Backend, key: str, folder: Path) -> str:
             file.writelines(backend.store.stream(key))
         sha256 = _sha256(part)
     except UnavailableError:
-        backend.store.prepare()  # raises if the store is away, and not just this object
+        backend.store.check()
         sha256 = ""
     if not sha256 or _content_id(key) not in (None, sha256):
         raise StoredDataError(f"{key} is damaged in the store; restore or purge it, then back up")

@@ -98,6 +98,12 @@ class Store:
             if not self._s3.bucket_exists(self._bucket):
                 self._s3.make_bucket(self._bucket)
 
+    def check(self) -> None:
+        """Raise unless the bucket answers. That tells an outage from one rotten object, which MinIO reports alike."""
+        with _translated():
+            if not self._s3.bucket_exists(self._bucket):
+                raise UnavailableError("the store has no such bucket")
+
     def put(self, key: str, data: bytes, media_type: str = BYTES) -> None:
         self.send(key, io.BytesIO(data), len(data), hashlib.sha256(data).hexdigest(), media_type)
 
@@ -134,7 +140,7 @@ class Store:
                     admit(int(response.headers["Content-Length"]))
                     return response.read()
             except UnavailableError:
-                self.prepare()  # raises if the whole store is away; MinIO answers alike for one rotten object
+                self.check()
         raise StoredDataError(f"the store cannot read {key}; restore a backup, or purge the file and send it again")
 
     def stream(self, key: str) -> Iterator[bytes]:

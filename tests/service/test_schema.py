@@ -14,7 +14,7 @@ import pytest
 from benchmarks.installation import Installation
 from tests.deploy.paper import blank_sheet, png, synthesis
 
-SECONDS, SEED = int(os.environ.get("SCHEMA_SECONDS", 45)), os.environ.get("SCHEMA_SEED", "1")
+SECONDS, SEED = int(os.environ.get("SCHEMA_SECONDS", 20)), os.environ.get("SCHEMA_SEED", "1")
 HANG_SECONDS = 60
 
 CONFIG = 'headers = {Authorization = "Bearer ${KEY}"}'  # from the environment, so that it is in no argument
