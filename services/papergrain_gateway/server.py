@@ -59,6 +59,7 @@ def serve(settings: GatewaySettings, host: str, port: int, processes: int) -> No
                 "keepalive": 75,
                 "graceful_timeout": DRAIN_SECONDS,
                 "limit_request_line": 8190,
+                "forwarded_allow_ips": "",  # links are relative, so no proxy's header matters
                 "loglevel": "warning",
                 "control_socket_disable": True,
             }

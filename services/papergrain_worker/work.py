@@ -9,6 +9,7 @@ from functools import partial
 import papergrain as pg
 from papergrain.arrays import Pixels
 from papergrain.errors import TooLargeError
+from papergrain.pages.panels import PANEL
 from papergrain_backend.backend import Backend
 from papergrain_backend.jobs import Job
 from papergrain_backend.kinds.fields import Format
@@ -55,6 +56,8 @@ class Work:
     largest: int
     bytes_a_pixel: int
     """What the handler needs on top of reading the image."""
+    encoder_bytes: int = 0
+    """More for each pixel of one panel of a packed page, since panels are coded one at a time."""
     subject: str | None = None
     """The name of the file in hand, for messages."""
     page_count: int = 0
@@ -115,7 +118,8 @@ class Work:
             raise TooLargeError(f"{width} by {height} is more than the limit of {limit:,} pixels.")
         if width * height > SHORT_PIXELS:
             self.require_long_lane()
-        return self._possible(other_bytes + self.bytes_a_pixel * width * height)
+        panel = min(width, PANEL) * min(height, PANEL)
+        return self._possible(other_bytes + self.bytes_a_pixel * width * height + self.encoder_bytes * panel)
 
     def _possible(self, size: int) -> int:
         if size > self.largest:

@@ -39,12 +39,18 @@ class Backend:
         self.redis.close()
 
 
+class _Pool(BlockingConnectionPool):
+    def ensure_connection(self, connection: Any) -> None:
+        """Without redis-py's look at the socket, which under gevent costs as much as the command. A retry covers it."""
+        connection.connect()
+
+
 def connect_redis(settings: Settings) -> Redis:
     url = settings.redis_url.get_secret_value()
     tls: dict[str, Any] = (
         {"ssl_ca_certs": str(settings.ca_file)} if settings.ca_file and url.startswith("rediss:") else {}
     )
-    pool = BlockingConnectionPool.from_url(
+    pool = _Pool.from_url(
         url,
         max_connections=64,
         timeout=SOCKET_SECONDS,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic_core import from_json
 from redis import Redis
 
 from .broker import tickets
@@ -185,5 +186,5 @@ def _paired(flat: list[bytes]) -> dict[bytes, bytes]:
 
 def _parse(stored: dict[Any, Any]) -> Job:
     fields = {key.decode(): value.decode() for key, value in stored.items()}
-    nested = {key: json.loads(fields[key]) for key in ("parameters", "result", "error", "interim") if key in fields}
+    nested = {key: from_json(fields[key]) for key in ("parameters", "result", "error", "interim") if key in fields}
     return Job.model_validate(fields | nested)

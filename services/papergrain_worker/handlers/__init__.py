@@ -22,7 +22,7 @@ HANDLERS: dict[str, tuple[Callable[[Work, Any], Result], int]] = {
     "describe": (synthesis.describe, 4),
     "synthesize": (synthesis.synthesize, 12),
     "assess": (synthesis.assess, 40),
-    "pack": (synthesis.pack, 58),
+    "pack": (synthesis.pack, 26),
     "unpack": (synthesis.unpack, 16),
 }
 """Each kind's handler, and the bytes a pixel that it needs on top of reading the image."""

@@ -9,6 +9,8 @@ from papergrain_backend.store import BYTES
 
 from ..work import Scans, Work
 
+ENCODER_BYTES_A_PIXEL = 32  # in all, packing grew a worker by 55 bytes a pixel at 15 megapixels, and by 29 at 100
+
 
 def described(work: Work, descriptor: bytes) -> gives.Described:
     files = {"descriptor": work.backend.files.save(descriptor, BYTES, KEPT)}
@@ -40,6 +42,7 @@ def assess(work: Work, given: takes.Assess) -> gives.Assessment:
 
 
 def pack(work: Work, given: takes.Pack) -> gives.Packed:
+    work.encoder_bytes = ENCODER_BYTES_A_PIXEL
     scan = work.scan(given)
     packed = pages.pack_checked(scan, quality=given.quality)
     return gives.Packed(
