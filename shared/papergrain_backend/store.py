@@ -27,7 +27,8 @@ CONNECT_SECONDS, READ_SECONDS = 2, 4
 READ_TRIES = 3
 SLOWEST_DISK = 20e6  # bytes a second; the store answers a PUT once it has synced the object
 CHUNK_BYTES = 1 << 20
-_FULL = ("XMinioStorageFull", "QuotaExceeded", "XMinioAdminBucketQuotaExceeded")
+# MinIO blames the body if the disk fills during its last block. Ours is always whole when an answer comes.
+_FULL = ("XMinioStorageFull", "IncompleteBody", "QuotaExceeded", "XMinioAdminBucketQuotaExceeded")
 
 
 class Record(BaseModel):
@@ -129,6 +130,7 @@ class Store:
         with _translated():
             response = self._http.urlopen("PUT", url.geturl(), False, body=body, headers=headers, timeout=timeout)
             if response.status != 200:
+                self.check()
                 is_xml = "xml" in response.headers.get("Content-Type", "")
                 raise S3Error.fromxml(response) if is_xml else UnavailableError(f"the store answered {response.status}")
 

@@ -115,8 +115,9 @@ def test_a_full_disk_gives_a_clear_error_and_damages_nothing(tmp_path, small_dis
         client.run("enroll", image=capture(1), library="kept", paper="a")
         descriptor = client.run("describe", image=paper(1))["descriptor"]
         filler.write_bytes(bytes(psutil.disk_usage(str(small_disk)).free - (2 << 20)))
-        refused = installation.request("POST", "/v1/files", body=os.urandom(5 << 20))
-        assert (refused.status, refused.json()["code"]) == (507, "storage-full")
+        for size in (2_200_000, 2_600_000, 5 << 20):  # MinIO's answer depends on the block in which the disk fills
+            refused = installation.request("POST", "/v1/files", body=os.urandom(size))
+            assert (refused.status, refused.json()["code"]) == (507, "storage-full")
         job = client.wait(
             client.submit("synthesize", descriptor=descriptor, width=1500, height=1500, format="tiff"), 60
         )
