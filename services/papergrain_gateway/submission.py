@@ -40,10 +40,11 @@ def read(context: Context) -> Submission:
     is_form = request.mimetype == "multipart/form-data" or (
         request.mimetype.endswith("urlencoded") and not request.get_data().lstrip().startswith(b"{")
     )
+    body = {} if is_form else json_body()
     # A preview of a stored file shows nothing that a reader cannot download.
-    if is_form or json_body().get("kind") != "preview" or "batch" in json_body():
+    if body.get("kind") != "preview" or "batch" in body:
         context.caller.require("submit")
-    values, uploads = _form(context) if is_form else (json_body(), {})
+    values, uploads = _form(context) if is_form else (body, {})
     kind = KINDS.get(str(values.pop("kind", None)))
     if kind is None:
         raise BadParameterError({"kind": f"must be one of {', '.join(KINDS)}"})

@@ -12,6 +12,7 @@ Pixels = NDArray[np.uint8]
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

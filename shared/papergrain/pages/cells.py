@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import ndimage
 
-from papergrain.arrays import Floats, Pixels
-from papergrain.pages.filters import LUMA, Mask, luma
+from papergrain.arrays import Floats, Mask, Pixels
+from papergrain.pages.filters import LUMA, luma
 
 CELL = 32
 """The side, in pixels, of the squares in which paper is found and the grain's strength is stored."""

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from papergrain.arrays import Floats, Pixels, kernel
+from papergrain.arrays import Floats, Mask, Pixels, kernel
 
-Mask = NDArray[np.bool_]
 Rows = NDArray[np.int64]
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # BT.601

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from papergrain.arrays import Doubles, Pixels
+from papergrain.arrays import Doubles, Mask, Pixels
 from papergrain.fidelity import lab
-from papergrain.pages.filters import Mask, blur, box, luma, strips
+from papergrain.pages.filters import blur, box, luma, strips
 
 GRAIN_SIGMAS = (0.35, 0.7, 1.4, 2.8, 5.6)
 _GRAIN_FLOOR = 0.02  # levels; keeps the ratio finite on paper without any grain

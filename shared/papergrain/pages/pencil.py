@@ -6,10 +6,10 @@ A note is too small a part of a page to move any measure of the whole, so the pa
 import numpy as np
 from scipy import ndimage
 
-from papergrain.arrays import Pixels
+from papergrain.arrays import Mask, Pixels
 from papergrain.pages import panels
 from papergrain.pages.cells import CELL
-from papergrain.pages.filters import Mask, blur, luma
+from papergrain.pages.filters import blur, luma
 from papergrain.pages.sheet import Sheet
 
 _HEIGHT, _WIDTH = 128, 256

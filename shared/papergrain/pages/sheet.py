@@ -7,9 +7,9 @@ channel, and where the page is not paper at all.
 import numpy as np
 from scipy import ndimage
 
-from papergrain.arrays import Pixels
+from papergrain.arrays import Mask, Pixels
 from papergrain.pages.cells import CELL, cells, paper_cells, spread
-from papergrain.pages.filters import LUMA, Mask, blur, strips
+from papergrain.pages.filters import LUMA, blur, strips
 from papergrain.pages.panels import GRAINY
 
 _FINE, _COARSE, _POOL = 1.3, 4.0, 2.0  # sigmas: a pencil stroke lies between the first two

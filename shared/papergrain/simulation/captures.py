@@ -12,8 +12,6 @@ from scipy import fft, ndimage
 from ..arrays import Floats, Pixels
 from ..errors import BadParameterError
 
-MICRONS_PER_PIXEL = 6.5
-
 _LAMP = np.radians(25)  # above the sheet
 _MAX_PIXELS = 25_000_000
 

@@ -6,10 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from papergrain.arrays import Floats, Pixels, kernel
+from papergrain.arrays import Floats, Mask, Pixels, kernel
 from papergrain.reading import Image, as_scan
-
-Mask = NDArray[np.bool_]
 
 IN_ONE_BLOCK = np.pad(np.ones((1, 3, 3), bool), ((1, 1), (0, 0), (0, 0)))
 """The neighbours of a pixel in a stack of blocks."""

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from papergrain.arrays import Doubles, Floats, kernel
-from papergrain.synthesis.mask import Mask
+from papergrain.arrays import Doubles, Floats, Mask, kernel
 
 
 class Moments(NamedTuple):

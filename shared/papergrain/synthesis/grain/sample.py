@@ -5,11 +5,11 @@ from itertools import product
 
 import numpy as np
 
-from papergrain.arrays import Doubles, Floats, Pixels, kernel
+from papergrain.arrays import Doubles, Floats, Mask, Pixels, kernel
 from papergrain.reading import Region, Scan
 from papergrain.synthesis.grain.format import FROM_RGB
 from papergrain.synthesis.grain.waves import CROSSOVER
-from papergrain.synthesis.mask import Mask, bare_paper
+from papergrain.synthesis.mask import bare_paper
 
 _SIDE, _MOST_A_SIDE = 256, 4
 
